@@ -1,0 +1,1 @@
+"""Kernel blocks, kernel-vector products and low-rank factors."""

@@ -1,0 +1,1 @@
+"""Formulations, multi-class and the estimators."""

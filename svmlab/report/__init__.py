@@ -1,0 +1,1 @@
+"""Records to tables, tests, figures and HTML. Nothing here fits a model."""

@@ -1,0 +1,1 @@
+"""Recipes, searches and leave-one-out."""
