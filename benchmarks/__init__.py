@@ -1,0 +1,1 @@
+"""Timings of svmlab against its peers. Run `python -m benchmarks --help`."""
