@@ -1,1 +1,1 @@
-"""Which training rows to keep."""
+"""Reducers: which training rows to keep."""
