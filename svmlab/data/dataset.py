@@ -44,7 +44,7 @@ def as_labels(values: Array) -> Array:
     """Labels as whole numbers, else numbers, else text: `+1`, `1` and `1.0` are one class."""
     if values.dtype.kind not in "iuf":
         values = values.astype(str)
-        distinct, places = np.unique(values, return_inverse=True)
+        distinct = np.unique(values)
         if any("_" in text or (text[:1] == "0" and text[1:2].isdigit()) for text in distinct):
             return values  # codes such as 007 or 1_2, which float() would respell
         try:
@@ -53,7 +53,7 @@ def as_labels(values: Array) -> Array:
             return values
         if not np.isfinite(numbers).all():
             return values
-        values = numbers[places]
+        values = numbers[np.searchsorted(distinct, values)]
     whole = np.all((values == np.round(values)) & (np.abs(values) < 2**53))
     return values.astype(np.int64 if whole else np.float64)
 
