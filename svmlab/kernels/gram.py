@@ -1,0 +1,176 @@
+"""Rows plus a kernel: blocks and products of the kernel matrix, in bounded memory."""
+
+from __future__ import annotations
+
+import os
+from functools import cache, cached_property
+
+import numpy as np
+from scipy import sparse
+
+from svmlab.arrays import Floats, Ints, Shifted
+from svmlab.errors import InputError
+from svmlab.kernels import tiles
+from svmlab.kernels.functions import DISTANCE, LINEAR, Form, Kernel
+from svmlab.kernels.rows import DenseRows, KernelRows, Rows
+from svmlab.threads import pmap
+
+TILE = 256, 1024  # rows of the other side × rows of this one; fixed, so that sums are too
+SHARED_ROWS = 4096  # a shared matrix takes at most 128 MB
+SHARED_WIDTH = 48  # below this many dense columns, computing a value is as quick as fetching it
+LARGEST_VALUE = 1e100
+NO_FORM: Form = (LINEAR, 0.0, 0.0, 0)
+
+
+class Gram:
+    """The kernel matrix of `rows`. `stored` holds its values, if they are kept."""
+
+    def __init__(self, rows: Rows, kernel: Kernel, stored: Rows | None = None) -> None:
+        self.rows = rows
+        self.kernel = kernel
+        self.stored = rows if kernel.name == "precomputed" else stored
+
+    def __len__(self) -> int:
+        return len(self.rows.index)
+
+    def take(self, index: Ints | slice) -> Gram:
+        stored = None if self.stored is None else self.stored.take(index)
+        return Gram(self.rows.take(index), self.kernel, stored)
+
+    def shared(self) -> Gram:
+        """The same matrix, for many fits on its views: kept in memory where that is faster.
+
+        Its distances or dot products are kept too, for other kernels on the same rows.
+        """
+        rows, kernel = self.rows, self.kernel
+        cheap = isinstance(rows, DenseRows) and rows.width < SHARED_WIDTH and not kernel.function
+        if cheap or self.stored is not None or rows.data.shape[0] > SHARED_ROWS:
+            return self
+        root = rows.root()
+        if kernel.function:
+            matrix = Gram(root, kernel).padded()
+        else:
+            base = DISTANCE if kernel.radial else LINEAR
+            if base not in rows.facts:
+                rows.facts[base] = root.values(root, (base, 0.0, 0.0, 0))
+            matrix = rows.facts[base].copy()
+            tiles.finish(matrix, kernel.form)
+        return Gram(rows, kernel, KernelRows(matrix, rows.index))
+
+    def diagonal(self) -> Floats:
+        if self.kernel.radial:
+            return np.ones(len(self))
+        if self.stored is not None:
+            return self.stored.norms()
+        if self.kernel.function:
+            pieces = (self.take(slice(start, start + 64)) for start in range(0, len(self), 64))
+            return np.concatenate([piece.matrix().diagonal() for piece in pieces])
+        values = tiles.blank(1, len(self))
+        values[0] = np.resize(self.rows.norms(), values.shape[1])
+        tiles.finish(values, self.kernel.form)
+        return values[0, : len(self)]
+
+    @cached_property
+    def scale(self) -> float:
+        """The size of the largest kernel value. One that float64 cannot work with is refused."""
+        if self.kernel.radial or self.kernel.name == "sigmoid":
+            return 1.0
+        scale = float(np.abs(self.diagonal()).max())
+        if not scale < LARGEST_VALUE:
+            remedy = "lower degree or gamma" if self.kernel.name == "poly" else "check its values"
+            raise InputError(
+                f"overflow in the {self.kernel.name} kernel: it reaches {scale:.3g}; "
+                f"scale the data, or {remedy}"
+            )
+        return max(scale, 1 / LARGEST_VALUE)
+
+    @cached_property
+    def rough_error(self) -> float:
+        """The typical error of a value in a `rough` product; infinite if there is no such way."""
+        kernel, rows = self.kernel, self.rows
+        if not self._fused or rows.spread()[1] > 1e30:  # type: ignore[attr-defined]
+            return np.inf
+        if kernel.radial:
+            reach = rows.spread()[1] * kernel.gamma ** (1 if kernel.name == "rbf" else 2)  # type: ignore[attr-defined]
+            return 6e-8 * (1 + reach**0.5)
+        if kernel.name == "sigmoid":
+            return 6e-8 * (1 + kernel.gamma * float(rows.norms().max()))
+        return 6e-8 * (1 + kernel.degree) * self.scale if 1e-15 < self.scale < 1e15 else np.inf
+
+    @property
+    def _fused(self) -> bool:
+        plain = self.stored is None and self.kernel.name not in ("linear", "callable")
+        return plain and isinstance(self.rows, DenseRows)
+
+    def _values(self, other: Gram) -> Floats:
+        """K(other, self) in a `blank` matrix."""
+        if self.stored is not None and other.stored is not None:
+            return self.stored.values(other.stored, NO_FORM)
+        if self.kernel.function is None:
+            return self.rows.values(other.rows, self.kernel.form)
+        values = self.kernel.function(_plain(self.rows), _plain(other.rows))
+        values = values.toarray() if sparse.issparse(values) else np.asarray(values, np.float64)
+        if values.shape != (len(self), len(other)) or not np.isfinite(values).all():
+            raise InputError("a kernel function must give a finite matrix of len(X) × len(Z)")
+        return tiles.gather(np.array(values.T, order="C"), *map(np.arange, values.T.shape))
+
+    def block(self, other: Gram) -> Floats:
+        """K(self, other)."""
+        return self._values(other)[:, : len(self)].T
+
+    def padded(self) -> Floats:
+        """K(self, self) in a `blank` matrix."""
+        return self._values(self)
+
+    def matrix(self) -> Floats:
+        """K(self, self)."""
+        return self.padded()[:, : len(self)]
+
+    @cached_property
+    def _strips(self) -> list[Gram]:
+        if len(self) <= TILE[1]:
+            return [Gram(self.rows, self.kernel, self.stored)]
+        return [self.take(slice(start, start + TILE[1])) for start in range(0, len(self), TILE[1])]
+
+    def dot(self, other: Gram, coef: Floats, rough: bool = False) -> Floats:
+        """K(self, other) @ coef. If `rough`, each value may be off by `rough_error`."""
+        if not (len(self) and len(other)):
+            return np.zeros((len(self), *coef.shape[1:]))
+        if self.kernel.name == "linear":
+            return self.rows.times(other.rows.transposed_times(coef))
+        if coef.size == len(other) and self._fused and other._fused:
+            form, vector = self.kernel.form, np.ascontiguousarray(coef).reshape(-1)
+            product = self.rows.weighted_sum(other.rows, form, vector, rough)  # type: ignore[attr-defined]
+            return product if coef.ndim == 1 else product[:, None]
+        pieces = [slice(start, start + TILE[0]) for start in range(0, len(other), TILE[0])]
+        parts = [(other.take(piece), coef[piece].T) for piece in pieces]
+
+        def multiply(strip: Gram) -> Floats:
+            product = sum(weights @ strip._values(part)[:, : len(strip)] for part, weights in parts)
+            return np.asarray(product)
+
+        return np.concatenate(pmap(multiply, self._strips), axis=-1).T
+
+
+def _plain(rows: Rows) -> object:
+    """The rows as a user's kernel function expects them."""
+    features = rows.features()
+    if isinstance(features, Shifted):
+        return features.toarray() if features.offset.any() else features.matrix
+    return features
+
+
+@cache
+def memory_limit() -> int:
+    """The most that one fit may ask for: half of the machine's memory."""
+    if hasattr(os, "sysconf"):
+        return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") // 2
+    return 8 << 30
+
+
+def require_memory(n_bytes: float, what: str) -> None:
+    if n_bytes > memory_limit():
+        raise InputError(
+            f"{what} would need {n_bytes / 2**30:,.1f} GB; the limit for one fit is "
+            f"{memory_limit() / 2**30:.1f} GB, half of this machine's memory"
+        )

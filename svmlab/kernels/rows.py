@@ -1,0 +1,246 @@
+"""Rows of data, and views of them. Only this file tells dense, sparse and precomputed apart."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+
+from svmlab.arrays import Features, Floats, Ints, Shifted
+from svmlab.errors import InputError
+from svmlab.kernels import tiles
+from svmlab.kernels.functions import DISTANCE, LINEAR, RBF, Form
+from svmlab.threads import pmap, thread_count
+
+NARROW = 256  # sparse rows with no more columns than this are faster as dense ones,
+NARROW_CELLS = 1 << 26  # up to this many cells
+EXPAND_WIDTH = 6  # from this many columns, expanding a distance is the faster way
+EXPAND_REACH = 1024.0  # and it is accurate to 1e-12 while γ‖x − mean‖² stays below this
+THREAD_WORK = 1.2e7  # multiply-adds that repay waking a thread
+PIECE_WORK = 1e10  # and that end soon enough for Ctrl-C
+NOTHING = np.empty(0)
+SINGLE = np.empty(0, np.float32)
+
+
+class Rows(ABC):
+    """The rows `index` of `data`. Views of the same data share `facts`, a cache about it."""
+
+    def __init__(self, data: Any, index: Ints | None = None, facts: dict | None = None) -> None:
+        self.data = data
+        self.index = np.arange(data.shape[0]) if index is None else index
+        self.facts = {} if facts is None else facts
+        self.whole = index is None
+
+    def __len__(self) -> int:
+        return len(self.index)
+
+    @property
+    def width(self) -> int:
+        return self.data.shape[1]
+
+    def take(self, index: Any) -> Self:
+        return type(self)(self.data, self.index[index], self.facts)
+
+    def root(self) -> Self:
+        return type(self)(self.data, None, self.facts)
+
+    @cached_property
+    def _features(self) -> Any:
+        return self.data if self.whole else self.data[self.index]
+
+    def features(self) -> Features:
+        return self._features
+
+    def dense(self) -> Floats:
+        return self._features
+
+    def norms(self) -> Floats:
+        """Each row's squared length."""
+        return np.einsum("ij,ij->i", self._features, self._features)
+
+    def times(self, W: Floats) -> Floats:
+        return self._features @ W
+
+    def transposed_times(self, V: Floats) -> Floats:
+        return self._features.T @ V
+
+    def mean(self) -> Floats:
+        return self.transposed_times(np.full(len(self), 1 / len(self)))
+
+    def variance(self, weights: Floats | None = None) -> float:
+        """The variance of all cells together, each row counted `weights` times."""
+        shares = np.full(len(self), 1 / len(self)) if weights is None else weights / weights.sum()
+        mean = self.transposed_times(shares).mean()
+        return float(shares @ self.shifted(np.full(self.width, -mean)).norms()) / self.width
+
+    def shifted(self, offset: Floats) -> Rows:
+        """These rows plus `offset`, as new data."""
+        return DenseRows(self._features + offset)
+
+    @abstractmethod
+    def values(self, other: Rows, form: Form) -> Floats:
+        """The kernel in a `blank` matrix: a row for each of `other`, a column for each of these."""
+
+
+class DenseRows(Rows):
+    def spread(self) -> tuple[Floats, float]:
+        """The mean of all the data, and the largest squared distance from it."""
+        if "spread" not in self.facts:
+            self.facts["spread"] = tiles.spread(self.data)
+        return self.facts["spread"]
+
+    def _packed(self, other: DenseRows, form: Form, rough: bool) -> tuple[Floats, Floats]:
+        """These rows as panels to meet `other`, and the point that both are measured from."""
+        code, gamma = form[:2]
+        expand = code == RBF and self.width >= EXPAND_WIDTH
+        expand = expand and gamma * other.spread()[1] <= EXPAND_REACH
+        centred = expand or (rough and code >= RBF)
+        cache = self.__dict__.setdefault("_panels", {})
+        if cache.get((expand, centred, rough), (None,))[0] is not other.data:
+            centre = other.spread()[0] if centred else np.zeros(self.width)
+            panels = tiles.pack(self.data, self.index, centre, expand, SINGLE if rough else NOTHING)
+            cache[expand, centred, rough] = other.data, panels, centre
+        return cache[expand, centred, rough][1:]
+
+    def values(self, other: Rows, form: Form) -> Floats:
+        if not isinstance(other, DenseRows):
+            return SparseRows.like(self, other).values(other, form)
+        panels, centre = self._packed(other, form, False)
+        out = tiles.blank(len(other), len(self))
+
+        def fill(piece: slice) -> None:
+            tiles.evaluate(panels, other.data, other.index[piece], centre, form, NOTHING, out[piece])
+
+        self._spread_out(fill, len(other), len(other))
+        return out
+
+    def weighted_sum(self, other: DenseRows, form: Form, coef: Floats, rough: bool) -> Floats:
+        """K(self, other) @ coef with no matrix in between; in float32 if `rough`."""
+        panels, centre = self._packed(other, form, rough)
+        out = np.zeros(panels.shape[::2])
+
+        def add(piece: slice) -> None:
+            tiles.evaluate(panels[piece], other.data, other.index, centre, form, coef, out[piece])
+
+        self._spread_out(add, len(panels), len(other) * (0.5 if rough else 1))
+        return out.reshape(-1)[: len(self.index)]
+
+    def _spread_out(self, function: Any, count: int, partners: float) -> None:
+        """Call `function` on slices of range(count). How they are cut changes no result."""
+        work = len(self.index) * partners * (self.width + 20)
+        if work < THREAD_WORK:
+            function(slice(None))
+            return
+        pieces = max(int(work / PIECE_WORK), min(thread_count(), int(2 * work / THREAD_WORK)))
+        size = -(-count // pieces)
+        pmap(function, [slice(start, start + size) for start in range(0, count, size)])
+
+
+class SparseRows(Rows):
+    """`data` is a `Shifted` matrix."""
+
+    @staticmethod
+    def like(rows: Rows, model: Rows) -> SparseRows:
+        """`rows` stored with the offset of the sparse `model`."""
+        offset = model.data.offset
+        if isinstance(rows, SparseRows) and np.array_equal(rows.data.offset, offset):
+            return rows
+        return SparseRows(Shifted(sparse.csr_array(rows.dense() - offset), offset))
+
+    def dense(self) -> Floats:
+        return self._features.toarray()
+
+    @cached_property
+    def _lengths(self) -> Floats:
+        """Squared lengths without the offset."""
+        if "lengths" not in self.facts:
+            self.facts["lengths"] = self.data.matrix.power(2).sum(axis=1)
+        return self.facts["lengths"][self.index]
+
+    @cached_property
+    def _offset_terms(self) -> Floats:
+        """What the offset adds to the dot product of two rows is the sum of their terms."""
+        offset = self.data.offset
+        return self._features.matrix @ offset + offset @ offset / 2
+
+    @cached_property
+    def _transposed(self) -> Any:
+        return _parts(self._features.matrix.T.tocsr())
+
+    def norms(self) -> Floats:
+        return self._lengths + 2 * self._offset_terms
+
+    def times(self, W: Floats) -> Floats:
+        return self._features.matrix @ W + self.data.offset @ W
+
+    def transposed_times(self, V: Floats) -> Floats:
+        return self._features.matrix.T @ V + np.multiply.outer(self.data.offset, V.sum(axis=0))
+
+    def shifted(self, offset: Floats) -> Rows:
+        return SparseRows(Shifted(self._features.matrix, self.data.offset + offset))
+
+    def values(self, other: Rows, form: Form) -> Floats:
+        if isinstance(other, DenseRows):
+            return DenseRows(self.dense()).values(other, form)
+        assert isinstance(other, SparseRows)
+        if other.data.offset is not self.data.offset:
+            if (alike := SparseRows.like(self, other)) is not self:
+                return alike.values(other, form)
+        out = tiles.sparse_products(_parts(other._features.matrix), self._transposed, len(self))
+        if form[0] >= RBF:
+            if tiles.to_distances(out, other._lengths, self._lengths):
+                self._mend(other, out)
+        else:
+            out[:, : len(self)] += other._offset_terms[:, None] + self._offset_terms
+        if form[0] not in (LINEAR, DISTANCE):
+            tiles.finish(out, form)
+        return out
+
+    def _mend(self, other: SparseRows, distances: Floats) -> None:
+        """Sum from differences the distances that were lost to cancellation (marked −1)."""
+        rows, columns = np.nonzero(distances < 0)
+        for start in range(0, len(rows), 1 << 14):
+            i, j = rows[start : start + (1 << 14)], columns[start : start + (1 << 14)]
+            differences = other._features.matrix[i] - self._features.matrix[j]
+            distances[i, j] = differences.power(2).sum(axis=1)
+
+
+class KernelRows(Rows):
+    """`data` holds kernel values: a column for each training row."""
+
+    def norms(self) -> Floats:
+        return self.data[self.index, self.index]
+
+    def values(self, other: Rows, form: Form) -> Floats:
+        if other.data is self.data:
+            return tiles.gather(self.data, other.index, self.index)
+        return tiles.gather(
+            np.ascontiguousarray(self.data[np.ix_(self.index, other.index)].T),
+            np.arange(len(other)),
+            np.arange(len(self)),
+        )
+
+
+def _parts(matrix: Any) -> tuple[Ints, Ints, Floats]:
+    return matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32, copy=False), matrix.data
+
+
+def as_rows(X: Any, precomputed: bool = False) -> Rows:
+    """Wrap an array, a SciPy sparse matrix or a `Shifted` one. The caller's data is not changed."""
+    if not isinstance(X, np.ndarray) and (sparse.issparse(X) or isinstance(X, Shifted)):
+        if precomputed:
+            raise InputError("a precomputed kernel must be a dense matrix, not a sparse one")
+        if X.shape[1] > NARROW or X.shape[0] * X.shape[1] > NARROW_CELLS:
+            shifted = X if isinstance(X, Shifted) else Shifted(X, np.zeros(X.shape[1]))
+            matrix = sparse.csr_array(shifted.matrix, dtype=np.float64)
+            if not matrix.has_canonical_format:
+                matrix = matrix.copy()
+                matrix.sum_duplicates()
+            return SparseRows(Shifted(matrix, shifted.offset))
+        X = X.toarray()
+    # Numba would compile everything again for read-only arrays.
+    X = np.require(X, np.float64, ["C_CONTIGUOUS", "WRITEABLE", "ALIGNED", "ENSUREARRAY"])
+    return KernelRows(X) if precomputed else DenseRows(X)

@@ -1,0 +1,213 @@
+"""Compiled kernel arithmetic, in float32 or float64.
+
+A kernel value is a base (a dot product, or a squared distance) and a function of it. A distance
+is summed from differences, which no offset can spoil, or expanded into norms and a dot product,
+which is twice as fast.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from svmlab.arrays import Floats, Ints
+from svmlab.kernels.functions import EXPONENTIAL, POLY, RBF, SIGMOID, Form
+from svmlab.kernels.simd import (
+    BYTES,
+    LANES,
+    add_to,
+    aligned,
+    compiled,
+    exp2,
+    inlined,
+    load,
+    maximum,
+    minimum,
+    padded,
+    splat,
+    sqrt,
+    store,
+)
+
+LOG2E = math.log2(math.e)
+BATCH = 128  # rows that meet every panel before the next are read
+DEPTH = 32  # rows of bases held between the two passes; they stay in the first cache
+
+
+@inlined
+def _shape(base: Any, form: Form) -> Any:
+    code, gamma, coef0, degree = form
+    if code in (RBF, EXPONENTIAL):
+        return exp2((base if code == RBF else sqrt(base)) * (-gamma * LOG2E))
+    if code == SIGMOID:
+        x = (base * gamma + coef0) * (2 * LOG2E)
+        up, down = exp2(minimum(x, 0.0)), exp2(0.0 - maximum(x, 0.0))
+        return (up - down) / (up + down)
+    if code == POLY:
+        x, power = base * gamma + coef0, splat(base, 1.0)
+        while degree:
+            if degree & 1:
+                power = power * x
+            x, degree = x * x, degree >> 1
+        return power
+    return base
+
+
+@compiled
+def pack(X: Floats, index: Ints, centre: Floats, expand: bool, like: Floats) -> Floats:
+    """X[index] − centre as panels of one vector of rows each, column after column.
+
+    To `expand` distances, the rows are times −2 and a last column has their squared norms.
+    """
+    lanes, width = BYTES // like.itemsize, X.shape[1]
+    count = (len(index) + lanes - 1) // lanes
+    panels = aligned(count * (width + expand) * lanes, like.dtype)
+    panels = panels.reshape((count, width + expand, lanes))
+    for p in range(count):
+        for lane in range(lanes):
+            row, norm = np.uint64(index[min(p * lanes + lane, len(index) - 1)]), 0.0
+            for k in range(width):
+                x = X[row, k] - centre[k]
+                panels[p, k, lane] = -2 * x if expand else x
+                norm += x * x
+            if expand:
+                panels[p, width, lane] = norm
+    return panels
+
+
+@compiled
+def blank(rows: int, columns: int) -> Floats:
+    """An empty float64 matrix whose rows are aligned and padded to whole vectors."""
+    return aligned(rows * padded(columns), np.float64).reshape((rows, padded(columns)))
+
+
+@inlined
+def _bases(panels: Floats, p: int, Z: Floats, j: int, radial: bool) -> Any:
+    """The bases of one panel against four rows of Z, whose last column has their norms."""
+    _, height, lanes = panels.shape
+    width = Z.shape[1] - 1
+    q, r, s, t = np.uint64(j), np.uint64(j + 1), np.uint64(j + 2), np.uint64(j + 3)
+    a = b = c = d = splat(Z, 0.0)
+    if radial and height == width:
+        for k in range(width):
+            x = load(panels, (p * height + k) * lanes)
+            e, f, g, h = x - Z[q, k], x - Z[r, k], x - Z[s, k], x - Z[t, k]
+            a, b, c, d = a + e * e, b + f * f, c + g * g, d + h * h
+        return a, b, c, d
+    if radial:
+        x = load(panels, (p * height + width) * lanes)
+        a, b, c, d = x + Z[q, width], x + Z[r, width], x + Z[s, width], x + Z[t, width]
+    for k in range(width):
+        x = load(panels, (p * height + k) * lanes)
+        a, b, c, d = a + x * Z[q, k], b + x * Z[r, k], c + x * Z[s, k], d + x * Z[t, k]
+    return a, b, c, d
+
+
+@compiled
+def evaluate(
+    panels: Floats, X: Floats, index: Ints, centre: Floats, form: Form, coef: Floats, out: Floats
+) -> None:
+    """The kernel between packed rows and X[index] − centre, in the precision of the panels.
+
+    With coefficients, `out` (float64, one padded row) gains their weighted sum over X[index].
+    Without, its rows become the kernel's values, one for each of X[index].
+    """
+    count, _, lanes = panels.shape
+    width = X.shape[1]
+    tile = aligned(DEPTH * lanes, panels.dtype)
+    Z = np.empty((BATCH, width + 1), panels.dtype)
+    weights = np.empty(BATCH, panels.dtype)
+    for first in range(0, len(index), BATCH):
+        size = min(BATCH, len(index) - first)
+        for j in range((size + 3) // 4 * 4):
+            source, norm = first + min(j, size - 1), 0.0
+            row = np.uint64(index[source])
+            for k in range(width):
+                z = X[row, k] - centre[k]
+                Z[j, k] = z
+                norm += z * z
+            Z[j, width] = norm
+            weights[j] = coef[source] if len(coef) else 0.0
+        for p in range(count):
+            weighted = splat(Z, 0.0)
+            for start in range(0, size, DEPTH):
+                depth = min(DEPTH, size - start)
+                for j in range(0, depth, 4):
+                    a, b, c, d = _bases(panels, p, Z, start + j, form[0] >= RBF)
+                    store(tile, j * lanes, a)
+                    store(tile, (j + 1) * lanes, b)
+                    store(tile, (j + 2) * lanes, c)
+                    store(tile, (j + 3) * lanes, d)
+                for j in range(depth):
+                    value = _shape(load(tile, j * lanes), form)
+                    if len(coef):
+                        weighted = weighted + value * weights[np.uint64(start + j)]
+                    else:
+                        store(out, (first + start + j) * out.shape[1] + p * lanes, value)
+            if len(coef):
+                add_to(out, p * lanes, weighted)
+
+
+@compiled
+def finish(bases: Floats, form: Form) -> None:
+    """Turn a `blank` matrix of bases into kernel values, in place."""
+    for p in range(0, bases.size, LANES):
+        store(bases, p, _shape(load(bases, p), form))
+
+
+@compiled
+def gather(matrix: Floats, rows: Ints, columns: Ints) -> Floats:
+    """matrix[rows][:, columns] in a `blank` matrix, its padding zero."""
+    out = blank(len(rows), len(columns))
+    for i in range(len(rows)):
+        row = np.uint64(rows[i])
+        for j in range(len(columns)):
+            out[i, j] = matrix[row, np.uint64(columns[j])]
+        for j in range(len(columns), out.shape[1]):
+            out[i, j] = 0.0
+    return out
+
+
+@compiled
+def sparse_products(left: Any, right: Any, columns: int) -> Floats:
+    """The product of two CSR matrices, each as (indptr, indices, data), in a `blank` matrix."""
+    starts, places, values = left
+    right_starts, right_places, right_values = right
+    out = blank(len(starts) - 1, columns)
+    for i in range(len(out)):
+        for j in range(out.shape[1]):
+            out[i, j] = 0.0
+        for a in range(starts[i], starts[i + 1]):
+            value, k = values[a], places[a]
+            for b in range(np.uint64(right_starts[k]), np.uint64(right_starts[k + 1])):
+                out[i, np.uint64(right_places[b])] += value * right_values[b]
+    return out
+
+
+@compiled
+def to_distances(products: Floats, row_norms: Floats, column_norms: Floats) -> int:
+    """Dot products to squared distances, in place. Counts those that cancel, and marks them −1."""
+    lost = 0
+    for i in range(len(row_norms)):
+        for j in range(len(column_norms)):
+            both = row_norms[i] + column_norms[j]
+            distance = both - 2 * products[i, j]
+            cancelled = distance < 1e-4 * both
+            products[i, j] = -1.0 if cancelled else distance
+            lost += cancelled
+    return lost
+
+
+@compiled
+def spread(X: Floats) -> tuple[Floats, float]:
+    """The mean row, and the largest squared distance from it."""
+    mean, reach = np.zeros(X.shape[1]), 0.0
+    for i in range(len(X)):
+        for k in range(len(mean)):
+            mean[k] += X[i, k] * (1 / len(X))
+    for i in range(len(X)):
+        distance = 0.0
+        for k in range(len(mean)):
+            distance += (X[i, k] - mean[k]) * (X[i, k] - mean[k])
+        reach = max(reach, distance)
+    return mean, reach

@@ -1,0 +1,45 @@
+"""The problem that SMO solves, and its answer."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from svmlab.arrays import Floats, Ints
+from svmlab.solvers.steps import Box
+
+
+@dataclass
+class Dual:
+    """A path of problems: minimise ½βᵀKβ − targetᵀβ with lower ≤ β ≤ upper, and Σβ fixed in each
+    group. Arrays have a row for each problem; `target` may have one row for all.
+
+    With β = yα this is the usual dual, and Σβᵢk(xᵢ, x) + bias is the fitted function.
+    """
+
+    target: Floats
+    lower: Floats  # at most 0
+    upper: Floats  # at least 0
+    totals: Floats  # a column for each group
+    group: Ints  # each variable's, 0 or 1
+    rows: Ints | None = None  # each variable's row of the kernel matrix, if not its own number
+
+    def box(self, s: int) -> Box:
+        return self.lower[s], self.upper[s], self.group
+
+    def target_of(self, s: int) -> Floats:
+        return self.target[min(s, len(self.target) - 1)]
+
+    def by_row(self, beta: Floats, n: int) -> Floats:
+        """The coefficient of each of the n rows."""
+        return beta if self.rows is None else np.bincount(self.rows, beta, n)
+
+
+@dataclass
+class Answer:
+    beta: Floats
+    bias: Floats  # a column for each group
+    violation: Floats  # recomputed from beta in float64, over all variables
+    steps: Ints
+    algorithm: str = "smo"

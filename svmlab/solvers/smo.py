@@ -1,0 +1,61 @@
+"""The one SMO: every formulation's dual is solved and certified here."""
+
+import math
+
+import numpy as np
+
+from svmlab.arrays import Floats
+from svmlab.kernels.gram import Gram
+from svmlab.solvers.dual import Answer, Dual
+from svmlab.solvers.steps import follow, make_feasible, rescale
+from svmlab.solvers.working_set import solve_by_blocks
+from svmlab.threads import checkpoint
+
+HELD = 768  # up to this many variables, the whole matrix is one block
+HELD_FOR_MANY = 3072  # the same, when many nearby problems share it
+
+
+def solve(
+    gram: Gram,
+    dual: Dual,
+    tol: float,
+    max_iter: int = -1,
+    start: Floats | None = None,
+    chain: bool = True,
+) -> Answer:
+    """Solve each problem of a path. An answer is converged if its violation is at most `tol`.
+
+    The first problem starts at `start`, made feasible. The others start at the solution before
+    them if `chain`, and at `start` if not. `max_iter` bounds each one's pair steps; −1 is a bound
+    far above what a problem that can converge needs.
+    """
+    count, m = dual.lower.shape
+    budget = max_iter if max_iter >= 0 else 2_000_000 + 500 * m
+    # With no upper bounds the dual may be unbounded. Past this, Kβ is rounding noise.
+    unbounded = math.isinf(dual.upper[-1].max()) or math.isinf(dual.upper[0].max())
+    ceiling = max(tol, 1e-6) * 1e13 / gram.scale if unbounded else 1e200 / gram.scale
+    limits = float(tol), int(budget), ceiling
+    beta = np.zeros((count, m))
+    if start is not None:
+        beta[:] = start
+    answer = Answer(beta, np.zeros(dual.totals.shape), np.zeros(count), np.zeros(count, np.int64))
+    chained = np.full(count, chain)
+    chained[0] = False
+
+    if m <= (HELD if chain else HELD_FOR_MANY):
+        K = (gram if dual.rows is None else gram.take(dual.rows)).padded()
+        problems = dual.target, dual.lower, dual.upper, dual.totals, dual.group
+        answers = beta, answer.bias, answer.violation, answer.steps, chained
+        s = 0
+        while (s := follow(K, problems, answers, limits, s)) < count:
+            checkpoint(f"KKT violation {answer.violation[s]:.2g}, going to {tol:g}")
+        return answer
+
+    for s in range(count):
+        if chained[s]:
+            rescale(beta[s - 1], dual.box(s - 1), dual.box(s), beta[s])
+        make_feasible(beta[s], dual.box(s), dual.totals[s])
+        answer.violation[s], answer.steps[s] = solve_by_blocks(
+            gram, dual, s, beta[s], answer.bias[s], limits
+        )
+    return answer
