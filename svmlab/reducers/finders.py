@@ -17,7 +17,7 @@ from svmlab.reducers.loops import keep_smallest
 
 TILE = 512  # columns of a dense tile, which should stay in the processor's cache
 WIDE_TILE = 4096  # columns of a sparse or kernel tile, which costs more to start
-PAIR_ENTRIES = 1 << 17  # entries of row differences held at once
+PAIR_ENTRIES = 1 << 15  # entries of row differences held at once
 SINGLE_FROM = 2000  # points from which float32 products repay their wider error bound
 
 
