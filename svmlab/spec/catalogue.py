@@ -10,7 +10,6 @@ from svmlab.spec.values import FLAG, FRACTION, NOT_NEGATIVE, POSITIVE, SHARE, Ki
 
 CLASSIFICATION, REGRESSION = "classification", "regression"
 KERNELS = ("linear", "poly", "rbf", "exponential", "sigmoid")
-Ranges = dict[str, tuple[float, ...]]
 
 
 @dataclass(frozen=True)
@@ -24,17 +23,12 @@ class Parameter:
 
 @dataclass(frozen=True)
 class MethodSpec:
-    """`ranges` are the candidates for keys left out of a config, simplest first. Those of gamma
-    are multiples of the training part's `scale` value."""
-
     name: str
     summary: str
     target: str | None  # the class, below the svmlab package
     parameters: dict[str, Parameter] = field(default_factory=dict)
-    ranges: Ranges = field(default_factory=dict)
     task: str | None = CLASSIFICATION  # None: either
     presets: dict[str, Any] = field(default_factory=dict)
-    kernel_ranges: dict[str, Ranges] = field(default_factory=dict)  # exceptions to `ranges`
 
     def load(self) -> Any:
         """The estimator class, to be called with `presets` and a method's settings."""
@@ -45,20 +39,12 @@ class MethodSpec:
     def defaults(self) -> dict[str, Any]:
         return {key: parameter.default for key, parameter in self.parameters.items()}
 
-    def applies(self, key: str, kernels: Iterable[str | None]) -> bool:
+    def applies(self, key: str, kernels: Iterable[Any]) -> bool:
         """Whether the key is a parameter that has an effect with any of these kernels."""
         if key not in self.parameters:
             return False
         needed = self.parameters[key].kernels
         return needed == KERNELS or any(kernel in needed for kernel in kernels)
-
-    def default_ranges(self, kernel: str | None) -> Ranges:
-        ranges = self.ranges | self.kernel_ranges.get(kernel or "", {})
-        return {key: found for key, found in ranges.items() if self.applies(key, [kernel])}
-
-
-def powers(first: int, last: int, step: int = 2) -> tuple[float, ...]:
-    return tuple(2.0**power for power in range(first, last + 1, step))
 
 
 _KERNEL = {
@@ -90,14 +76,16 @@ _TWIN = {
     "rank": Parameter(whole(1) | one_of("auto"), "auto", "cap on the kernel's rank", KERNELS[1:]),
     **_CLASSES,
 }
-_SMOOTH = _TWIN | {"fitness": replace(_TWIN["fitness"], default=True)}
+_DUAL = _TWIN | {
+    "tol": Parameter(POSITIVE, 1e-6, "the largest KKT violation allowed"),
+    "max_iter": Parameter(whole(1), 1000, "the most rounds"),
+}
+_SMOOTH = _DUAL | {
+    "fitness": replace(_TWIN["fitness"], default=True),
+    "tol": Parameter(POSITIVE, 1e-10, "stop when a step gains less than this share"),
+}
 _SHARPNESS = {"sharpness": Parameter(POSITIVE, 1.0, "smooth with q(sx)/s")}
-_FORM = Parameter(one_of("piecewise", "quadratic"), "piecewise", "quadratic: orders 2 and 3 only")
-
-_GAMMAS = {"gamma": powers(-6, 2)}
-_PENALTIES = {"C": powers(-3, 7), **_GAMMAS}
-_TWIN_RANGES = {"C": powers(-5, 3), **_GAMMAS}
-_LINEAR = {"linear": {"C": powers(-7, 5)}}
+_FORM = Parameter(one_of("squared", "quadratic"), "squared", "quadratic: orders 2 and 3 only")
 
 
 def _smooth(name: str, summary: str, order: int | None = None) -> MethodSpec:
@@ -110,7 +98,6 @@ def _smooth(name: str, summary: str, order: int | None = None) -> MethodSpec:
         f"smooth twin SVM, {summary}",
         "machines.twin.SmoothTwinSVC",
         parameters,
-        _TWIN_RANGES,
         presets={"smoothing": name},
     )
 
@@ -123,33 +110,26 @@ _SOLVERS = [
         {"C": Parameter(_HARD, 1.0, "the penalty on errors; .inf is the hard margin")}
         | _SMO
         | _CLASSES,
-        _PENALTIES,
-        kernel_ranges=_LINEAR,
     ),
     MethodSpec(
         "nu-svc",
         "ν-SVC",
         "machines.classifiers.NuSVC",
         _NU | _SMO | _MULTICLASS,
-        {"nu": (0.7, 0.5, 0.3, 0.2, 0.1, 0.05, 0.01), **_GAMMAS},
     ),
     MethodSpec(
         "svr",
         "ε-insensitive regression",
         "machines.regressors.SVR",
         _C | {"epsilon": Parameter(NOT_NEGATIVE, 0.1, "the tube's half-width")} | _SMO,
-        _PENALTIES | {"epsilon": powers(-5, -1)},
         REGRESSION,
-        kernel_ranges=_LINEAR,
     ),
     MethodSpec(
         "nu-svr",
         "ν-regression",
         "machines.regressors.NuSVR",
         _C | _NU | _SMO,
-        _PENALTIES | {"nu": (0.25, 0.5, 0.75)},
         REGRESSION,
-        kernel_ranges=_LINEAR,
     ),
     MethodSpec(
         "one-class",
@@ -161,13 +141,9 @@ _SOLVERS = [
         "twsvm",
         "twin SVM, solved in the dual",
         "machines.twin.TwinSVC",
-        _TWIN,
-        _TWIN_RANGES,
-        kernel_ranges={"linear": {"C": powers(-7, 1)}},
+        _DUAL,
     ),
-    MethodSpec(
-        "lstsvm", "least-squares twin SVM", "machines.twin.LeastSquaresTwinSVC", _TWIN, _TWIN_RANGES
-    ),
+    MethodSpec("lstsvm", "least-squares twin SVM", "machines.twin.LeastSquaresTwinSVC", _TWIN),
     _smooth("chebyshev", "minimax polynomial", order=2),
     _smooth("bernstein", "Bernstein polynomial", order=5),
     _smooth("sigmoid", "integral of the sigmoid"),
@@ -179,7 +155,10 @@ _SOLVERS = [
 ADD_BACK = {
     "add_back": Parameter(FLAG, False, "put back rows inside the margin (smo only)", tunable=False)
 }
-_SPACE = _KERNEL | {"kernel": Parameter(one_of(*KERNELS), None, "measure distance in its space")}
+_SPACE = {key: replace(found, kernels=("poly", "sigmoid")) for key, found in _KERNEL.items()} | {
+    "kernel": Parameter(one_of(*KERNELS), "rbf", "poly and sigmoid change the distances"),
+    "degree": _KERNEL["degree"],
+}
 _THRESHOLD = Parameter(FRACTION, 0.5, "drop a row if a smaller share of its neighbours agrees")
 _REDUCERS = [
     MethodSpec("none", "keep every row", None, task=None),

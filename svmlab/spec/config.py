@@ -78,7 +78,7 @@ def _scalar(root: Node, key: str) -> Any:
 def _tune(node: Node | None) -> Tune:
     if node is None:
         return Tune()
-    tune = Tune(**node.read(_TUNE))
+    tune = Tune(**node.read(_TUNE), requested=True)
     if tune.budget and tune.search != "simplex":
         raise node.value["budget"].error("applies only to search: simplex.")
     if tune.score in CAPACITY and "folds" in node.value:
@@ -210,6 +210,8 @@ def _axes(root: Node) -> dict[str, list[Node]]:
             raise node.error(f"cannot be varied. {suggestion(head, _VARIED)}")
         if head in ROLES and rest in ("", "name", "label"):
             raise node.error(f"list the entries under `{head}` instead.")
+        if key in ("split", "tune"):
+            raise node.error("name one of its keys, such as split.train or tune.search.")
         axes[key] = [replace(item, key=key) for item in node.entries()]
         if len({repr(item.plain()) for item in axes[key]}) < len(axes[key]):
             raise node.error("has a value twice. Keep one.")

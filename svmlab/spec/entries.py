@@ -16,14 +16,16 @@ from svmlab.spec.values import TEXT, many, one_of, whole
 
 CATALOGUES = {"solver": SOLVERS, "reducer": REDUCERS}
 SCALE = one_of("standard", "minmax", "none")
+_SIZE = whole(1) | values.number("a share between 0 and 1", gt=0, lt=1)
 SPLIT = {
     "method": one_of("holdout", "kfold", "loo"),
-    "train": whole(2) | values.number("a share between 0 and 1", gt=0, lt=1),
+    "train": _SIZE,
+    "test": _SIZE,
     "folds": whole(2),
     "repeats": whole(1),
     "shuffle": values.FLAG,
 }
-_SPLIT_KEYS = {"holdout": {"train", "repeats"}, "kfold": {"folds", "repeats"}, "loo": set()}
+_SPLIT_KEYS = {"holdout": {"train", "test", "repeats"}, "kfold": {"folds", "repeats"}, "loo": set()}
 _COLUMN = whole(-(2**31)) | TEXT
 _FILE = {"target": _COLUMN, "id": _COLUMN, "group": _COLUMN, "ignore": _COLUMN, "test": TEXT}
 _GENERATOR = {
@@ -166,9 +168,11 @@ def read_split(node: Node | None) -> Split:
     if not isinstance(node.value, dict):
         node = node.holding({"method": node})
     split = Split(**node.read(SPLIT))
-    implied = "holdout" if split.train else "kfold" if split.folds else None
+    implied = "holdout" if split.train or split.test else "kfold" if split.folds else None
     split = replace(split, method=split.method or implied)
-    for key in ("train", "folds", "repeats"):
+    if split.train and split.test:
+        raise node.value["test"].error("the test part is all that `train` leaves. Keep one.")
+    for key in ("train", "test", "folds", "repeats"):
         if key in node.value and split.method and key not in _SPLIT_KEYS[split.method]:
             raise node.value[key].error(f"does not apply to {split.method}. Remove it.")
     if not split.shuffle and split.method == "loo":

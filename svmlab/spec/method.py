@@ -5,7 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any
 
-from svmlab.spec.catalogue import METHODS, MethodSpec
+from svmlab.spec.catalogue import METHODS, SOLVERS, MethodSpec
+from svmlab.spec.ranges import default_ranges
 
 
 @dataclass(frozen=True)
@@ -35,9 +36,14 @@ class Method:
     @property
     def ranged(self) -> list[str]:
         """The keys left to their default range."""
-        ranges = (self.spec.default_ranges(kernel) for kernel in self.choices("kernel"))
+        if self.name not in SOLVERS or self.name == "one-class":
+            return []
+        ranges = (default_ranges(self.name, kernel) for kernel in self.choices("kernel"))
         keys = dict.fromkeys(key for found in ranges for key in found)
-        return [key for key in keys if key not in self.settings and key not in self.candidates]
+        given = {*self.settings, *self.candidates}
+        return [
+            key for key in keys if key not in given | ({"coef0"} if "gamma" in given else set())
+        ]
 
     @property
     def tuned(self) -> bool:
@@ -68,7 +74,8 @@ class Tune:
     folds: int | str = 5  # or "loo"
     score: str | None = None  # None: accuracy or RMSE
     budget: int | None = None  # the most settings that a simplex search evaluates
-    rows: int | None = None  # the most training rows that tuning uses
+    rows: int | None = None  # the training rows of the first round of tuning on large data
+    requested: bool = False  # the config has a `tune` key, so one-class is tuned too
 
 
 @dataclass(frozen=True)
@@ -77,6 +84,7 @@ class Split:
 
     method: str | None = None  # holdout | kfold | loo, or "test" for a data set's own test file
     train: int | float | None = None
+    test: int | float | None = None
     folds: int | None = None
     repeats: int | None = None
     shuffle: bool = True

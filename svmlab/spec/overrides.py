@@ -25,8 +25,10 @@ def _nested(node: Node | None, keys: Sequence[str], value: Node) -> Node:
         node = node.holding({"method": node})
     node = node or Node({}, value.origin, value.key.removesuffix("." + ".".join(keys)))
     fields = node.fields()
-    if node.key.endswith("split") and keys[0] == "method" and keys[0] in fields:
+    if node.key.endswith("split") and keys[0] == "method":
         fields = {key: old for key, old in fields.items() if _suits(key, old, value)}
+    if node.key.endswith("split") and keys[0] in ("train", "test"):
+        fields = {key: old for key, old in fields.items() if key not in ("train", "test")}
     return node.holding(fields | {keys[0]: _nested(fields.get(keys[0]), keys[1:], value)})
 
 
