@@ -27,7 +27,7 @@ def smoothing(
 
     from svmlab.smoothing import tables
 
-    style, width = ("simple", 40) if format is Layout.text else ("github", None)
+    style, width = ("simple", 36) if format is Layout.text else ("github", None)
     blocks = [
         f"{title}\n\n"
         + tabulate(rows, "keys", tablefmt=style, disable_numparse=True, maxcolwidths=width)

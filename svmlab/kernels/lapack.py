@@ -1,0 +1,101 @@
+"""SciPy's BLAS and LAPACK, in place and without the GIL, for Python and for cached Numba code.
+
+Arrays are C-ordered float64, and a symmetric or triangular matrix lives in its lower triangle,
+which Fortran sees as the upper one. Fortran takes every argument by address: `_pack` lays out
+the letters and sizes four bytes apart.
+"""
+
+from typing import Any
+
+import numpy as np
+from llvmlite.binding import add_symbol
+from numba import njit, types
+from numba.extending import get_cython_function_address
+
+from svmlab.arrays import Floats, Ints
+
+_U, _L, _N, _T = b"ULNT"
+
+
+def _bind(library: str, name: str, arguments: int) -> Any:
+    """Link by name: code that held the address itself could not be cached."""
+    add_symbol(f"svmlab_{name}", get_cython_function_address(f"scipy.linalg.{library}", name))
+    return types.ExternalFunction(f"svmlab_{name}", types.void(*[types.intp] * arguments))
+
+
+_potrf = _bind("cython_lapack", "dpotrf", 5)
+_pstrf = _bind("cython_lapack", "dpstrf", 9)
+_syrk = _bind("cython_blas", "dsyrk", 10)
+_trsm = _bind("cython_blas", "dtrsm", 11)
+_trsv = _bind("cython_blas", "dtrsv", 8)
+_ONE = np.ones(1)
+
+
+@njit("int32[::1](intp, intp)", cache=True, nogil=True)
+def _pack(first: int, second: int) -> Ints:
+    """U, L, N, T at bytes 0, 4, 8, 12; the sizes at 16 and 20; a 1 at 24; room for a result."""
+    packed = np.empty(8, np.int32)
+    packed[0], packed[1], packed[2], packed[3] = _U, _L, _N, _T
+    packed[4], packed[5], packed[6], packed[7] = first, second, 1, 0
+    return packed
+
+
+@njit(cache=True, nogil=True)
+def cholesky(a: Floats) -> bool:
+    """Overwrite a's lower triangle with its factor L. False if a is not positive definite."""
+    packed = _pack(len(a), max(1, len(a)))
+    at = packed.ctypes.data
+    _potrf(at, at + 16, a.ctypes.data, at + 20, at + 28)
+    return packed[7] == 0
+
+
+@njit(cache=True, nogil=True)
+def pivoted_cholesky(a: Floats, order: Ints, work: Floats) -> int:
+    """Factor a, largest pivot first, until no pivot exceeds work[-1]; return the rank.
+
+    `order` (int32) receives the rows' order, counted from 1. `work` has 2·len(a) + 1 entries.
+    """
+    packed = _pack(len(a), 0)
+    at, room = packed.ctypes.data, work.ctypes.data
+    floor = room + 16 * len(a)
+    _pstrf(at, at + 16, a.ctypes.data, at + 16, order.ctypes.data, at + 20, floor, room, at + 28)
+    return packed[5]
+
+
+@njit(cache=True, nogil=True)
+def cholesky_solve(factor: Floats, b: Floats) -> int:
+    """b ← (L Lᵀ)⁻¹ b for one vector."""
+    packed = _pack(len(factor), max(1, len(factor)))
+    at = packed.ctypes.data
+    _trsv(at, at + 12, at + 8, at + 16, factor.ctypes.data, at + 20, b.ctypes.data, at + 24)
+    _trsv(at, at + 8, at + 8, at + 16, factor.ctypes.data, at + 20, b.ctypes.data, at + 24)
+    return packed[7]  # the last use of an array frees it, so each routine ends by reading this
+
+
+@njit(cache=True, nogil=True)
+def whiten(factor: Floats, rows: Floats) -> int:
+    """Each row ← L⁻¹ row."""
+    packed = _pack(len(factor), len(rows))
+    at, one, a, b = packed.ctypes.data, _ONE.ctypes.data, factor.ctypes.data, rows.ctypes.data
+    _trsm(at + 4, at, at + 12, at + 8, at + 16, at + 20, one, a, at + 16, b, at + 16)
+    return packed[7]
+
+
+@njit(cache=True, nogil=True)
+def add_outer(total: Floats, rows: Floats, count: int) -> int:
+    """total's lower triangle += Σ row·rowᵀ over the first `count` rows."""
+    packed = _pack(len(total), count)
+    at, one = packed.ctypes.data, _ONE.ctypes.data
+    _syrk(
+        at,
+        at + 8,
+        at + 16,
+        at + 20,
+        one,
+        rows.ctypes.data,
+        at + 16,
+        one,
+        total.ctypes.data,
+        at + 16,
+    )
+    return packed[7]
