@@ -17,6 +17,7 @@ import numpy as np
 import pandas as pd
 import scipy.sparse
 
+from benchmarks.harness import size
 from svmlab.arrays import Array
 
 FOLDER = Path(__file__).parent / "data"
@@ -115,9 +116,22 @@ def standardise(X: Array) -> Array:
     return (X - X.mean(axis=0)) / np.where(spread > 0, spread, 1)
 
 
+def sample(name: str, rows: int = sys.maxsize) -> Pair:
+    """At most `rows` rows of a set, drawn at random, unscaled and in their stored order."""
+    X, y = load(name)
+    drawn = np.sort(np.random.default_rng(0).permutation(len(y))[: size(rows)])
+    return X[drawn], y[drawn]
+
+
+def scaled(name: str, rows: int = sys.maxsize) -> Pair:
+    """`sample`, with the features and any real target standardised."""
+    X, y = sample(name, rows)
+    return standardise(X), standardise(y) if name in REGRESSION else y
+
+
 def overlapping(rows: int, columns: int, classes: int = 2, seed: int = 0) -> Pair:
     """Unit Gaussians. Two classes have means 2.5 apart, which makes the best error 10.6%."""
-    rng = np.random.default_rng(seed)
+    rng, rows = np.random.default_rng(seed), size(rows, 2000)
     means = rng.normal(size=(classes, columns))
     means -= means.mean(axis=0)
     means *= 1.25 / np.linalg.norm(means, axis=1, keepdims=True)
@@ -129,7 +143,7 @@ def overlapping(rows: int, columns: int, classes: int = 2, seed: int = 0) -> Pai
 
 def text_like(rows: int, columns: int, words: int = 60, seed: int = 0) -> Pair:
     """Sparse rows of unit length with Zipf's word frequencies, and a noisy linear label."""
-    rng = np.random.default_rng(seed)
+    rng, rows = np.random.default_rng(seed), size(rows)
     frequency = 1 / np.arange(10, columns + 10)
     drawn = rng.choice(columns, size=rows * words, p=frequency / frequency.sum())
     places = np.repeat(np.arange(rows), words).astype(np.int32), drawn.astype(np.int32)
@@ -144,7 +158,7 @@ def regression(rows: int, columns: int = 10, seed: int = 0) -> Pair:
     """Friedman's first problem, with features and target standardised."""
     from sklearn.datasets import make_friedman1
 
-    X, y = make_friedman1(rows, columns, noise=1.0, random_state=seed)
+    X, y = make_friedman1(size(rows), columns, noise=1.0, random_state=seed)
     return standardise(X), standardise(y)
 
 

@@ -1,0 +1,117 @@
+"""Grid search, leave-one-out and simplex search."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+from joblib import Parallel, delayed
+from sklearn.model_selection import (
+    GridSearchCV,
+    LeaveOneOut,
+    StratifiedKFold,
+    cross_val_predict,
+    train_test_split,
+)
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
+
+import svmlab
+from benchmarks.harness import CORES, OURS, Case, Row, Suite, race, shape, size, start_joblib
+from benchmarks.sets import Pair, scaled
+from svmlab import threads
+from svmlab.data.bundled import CATALOGUE
+
+SMALL_SETS = ("banana", "breast", "thyroid", "heart", "titanic", "diabetis")
+GRID = {
+    "C": [2.0**power for power in range(-5, 16, 2)],
+    "gamma": [2.0**power for power in range(-15, 4, 2)],
+}
+FOLDS = StratifiedKFold(5, shuffle=True, random_state=0)
+ROWS_APART = 2
+
+
+def _split(name: str, seed: int) -> tuple[Pair, Pair]:
+    """A bundled set's training and test parts, at its standard size, scaled by the first."""
+    X, y = svmlab.load_dataset(name)
+    X, X_test, y, y_test = train_test_split(
+        X, y, train_size=size(CATALOGUE[name].train_size, 60), stratify=y, random_state=seed
+    )
+    scaler = StandardScaler().fit(X)
+    return (scaler.transform(X), y), (scaler.transform(X_test), y_test)
+
+
+def race_grids(ours: Any, theirs: Any, grid: dict, data: Pair) -> Row:
+    """`GridSearch` against `GridSearchCV`, whose scores must agree cell by cell."""
+    X, y = data
+    start_joblib()
+    search = svmlab.GridSearch(ours, grid, cv=FOLDS)
+    peer = GridSearchCV(theirs, grid, cv=FOLDS, n_jobs=CORES)
+    result = race(partial(search.fit, X, y), {"GridSearchCV": partial(peer.fit, X, y)})
+    assert search.cv_results_["params"] == peer.cv_results_["params"]
+    gaps = search.cv_results_["mean_test_score"] - peer.cv_results_["mean_test_score"]
+    rows = np.rint(np.abs(gaps) * len(y))
+    check = f"{np.sum(rows == 0)} of {len(rows)} cells equal; widest gap {rows.max():.0f} rows"
+    return Row(check, bool(rows.max() <= ROWS_APART), shape(X), result.seconds)
+
+
+def _grid(data: Callable[[], Pair]) -> Iterator[Row]:
+    yield race_grids(svmlab.SVC(), SVC(cache_size=2000), GRID, data())
+
+
+def _leave_one_out(name: str, rows: int) -> Iterator[Row]:
+    X, y = scaled(name, rows)
+    settings = {"C": 10, "gamma": 1 / X.shape[1]}
+    start_joblib()
+    theirs = SVC(**settings, cache_size=2000)
+    peer = partial(cross_val_predict, theirs, X, y, cv=LeaveOneOut(), n_jobs=CORES)
+    ours = partial(svmlab.leave_one_out, svmlab.SVC(**settings), X, y)
+    result = race(ours, {"cross_val_predict": peer})
+    differing = int(np.sum(result.answers[OURS] != result.answers["cross_val_predict"]))
+    yield Row(f"{differing} predictions differ", differing <= ROWS_APART, shape(X), result.seconds)
+
+
+def _search_both(name: str, seed: int) -> tuple[float, float, int]:
+    """The test accuracies of simplex and grid search on one split, and the first's evaluations."""
+    train, test = _split(name, seed)
+    with threads.limit(1):
+        simplex = svmlab.SimplexSearch(svmlab.SVC(), GRID, cv=FOLDS).fit(*train)
+        grid = svmlab.GridSearch(svmlab.SVC(), GRID, cv=FOLDS).fit(*train)
+    return simplex.score(*test), grid.score(*test), len(simplex.cv_results_["params"])
+
+
+def _simplex(name: str) -> Iterator[Row]:
+    splits = range(size(50, 2))
+    outcomes = Parallel(CORES)(delayed(_search_both)(name, seed) for seed in splits)
+    simplex, grid, evaluations = np.mean(outcomes, axis=0)
+    figures = {"points gained": 100 * (simplex - grid), "evaluations": evaluations}
+    check = f"accuracy {simplex:.4f} against {grid:.4f}"
+    yield Row(check, bool(np.isfinite(simplex - grid)), f"{len(splits)} splits", figures=figures)
+
+
+SUITES = {
+    "grid": Suite(
+        "Grid search",
+        "C = 2⁻⁵, 2⁻³ … 2¹⁵ by γ = 2⁻¹⁵, 2⁻¹³ … 2³, on the same 5 folds, with the final refit.",
+        [
+            *(
+                Case(name, partial(_grid, lambda name=name: _split(name, 0)[0]), "grid grid-six")
+                for name in SMALL_SETS
+            ),
+            Case("spambase", partial(_grid, partial(scaled, "spambase", 3000)), "grid"),
+        ],
+    ),
+    "loo": Suite(
+        "Leave-one-out",
+        "RBF, C = 10, γ = 1/columns.",
+        [
+            Case(name, partial(_leave_one_out, name, rows), "loo")
+            for name, rows in [("spambase", 500), ("phoneme", 1000), ("banana", 2000)]
+        ],
+    ),
+    "simplex": Suite(
+        "Simplex search",
+        "Mean test accuracy against the 110-cell grid's, with the same ranges and folds.",
+        [Case(name, partial(_simplex, name), "simplex") for name in SMALL_SETS],
+    ),
+}
