@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from svmlab.arrays import Array, Floats
+from svmlab.data.dataset import as_labels
 from svmlab.data.table import NO_NUMBER, NO_TEXT, NOT_AVAILABLE, Table, looks_numeric, tidy
 
 MAX_LEVELS = 1000
@@ -34,7 +35,7 @@ def categories(column: Any) -> Any:
     texts = [_spell(value) for value in distinct.tolist()]
     levels = sorted(set(texts) - set(NO_TEXT))
     places = {level: place for place, level in enumerate(levels)}
-    recoded = np.array([*(places.get(text, -1) for text in texts), -1])
+    recoded = np.array([*(places.get(text, -1) for text in texts), -1], dtype=np.int32)
     return pd.Categorical.from_codes(recoded[codes], pd.Index(levels, dtype=object))
 
 
@@ -65,7 +66,7 @@ def numbers(table: Table, column: Any) -> Floats:
             remedy = "write numbers like 1234.5, with no thousands separator or unit"
         else:
             remedy = (
-                "correct or empty it, delete a row of units, or list the column in `categories`"
+                "correct it, delete a row of units, or list the column in `categories` or `ignore`"
             )
         found = f"{cell[:40]!r} in the column {column.name!r} is not a finite number"
         raise table.error(column.index[place], f"{found}; {remedy}")
@@ -86,7 +87,10 @@ def labels(table: Table, column: Any, task: str) -> tuple[Array, Array]:
     else:
         absent[:-1] = False
     note_spellings(table, column.name, levels)
-    return np.array([*levels, ""])[cells.codes], ~absent[cells.codes]
+    names = np.array([*levels, ""])
+    if not absent.all():
+        names = as_labels(np.where(absent, names[absent.argmin()], names))
+    return names[cells.codes], ~absent[cells.codes]
 
 
 def note_spellings(table: Table, name: str, levels: list[str]) -> None:

@@ -42,6 +42,8 @@ def as_numbers(raw: Raw) -> tuple[Any, dict[int, list[str]]]:
 
 def as_labels(values: Array) -> Array:
     """Labels as whole numbers, else numbers, else text: `+1`, `1` and `1.0` are one class."""
+    if values.dtype == np.int64:
+        return values
     if values.dtype.kind not in "iuf":
         values = values.astype(str)
         distinct = np.unique(values)

@@ -5,12 +5,14 @@ from __future__ import annotations
 import csv
 import io
 import re
+import sys
 import warnings
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Container, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import islice
-from typing import Any
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any, BinaryIO
 
 import numpy as np
 import pandas as pd
@@ -18,17 +20,19 @@ import pandas as pd
 from svmlab.data.table import NO_NUMBER, Table, looks_numeric, unique_names
 from svmlab.errors import InputError
 
+Text = bytes | Path  # given a path, pandas reads on all cores
 Rows = dict[int, list[str]]  # by line; no blank ones
 
 SAMPLE_ROWS = 200
 SAMPLE_CELLS = 100_000
 _DECIMAL_COMMA = re.compile(r"[-+]?(0,\d+|\d{4,},\d+|\d+,(\d\d?|\d{4,}))([eE][-+]?\d+)?").fullmatch
 _DECIMAL_POINT = re.compile(r"[-+]?\d*\.\d+([eE][-+]?\d+)?").fullmatch
+_CODE = re.compile(r"0\d+").fullmatch
 _TOTAL = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.IGNORECASE).fullmatch
 
 
 def read_delimited(
-    source: str, data: bytes, header: bool | None = None, separator: str | None = None
+    source: str, data: Text, header: bool | None = None, separator: str | None = None
 ) -> Table:
     """`header` says whether there is one; None leaves that to the look of the first rows."""
     separator = separator or _separator(data)
@@ -45,8 +49,9 @@ def read_delimited(
     used = range(filled[0], filled[-1] + 1)
     cells = [cell for row in body for cell in row]
     comma = any(map(_DECIMAL_COMMA, cells)) and not any(map(_DECIMAL_POINT, cells))
-    text = {place for place in used if not _is_numeric(columns[place][1:])}
-    reader = _Reader(data, separator, first_line, width, used, text)
+    words = {place for place in used if not _is_numeric(columns[place][1:])}
+    codes = {place for place in used if any(map(_CODE, columns[place][1:]))}
+    reader = _Reader(data, separator, first_line, width, used, words, codes)
     table = Table(
         source,
         unique_names([columns[place][0] for place in used]),
@@ -59,20 +64,26 @@ def read_delimited(
     return table
 
 
-def _split(data: bytes, separator: str, only: Collection[int] = ()) -> Iterator[list[str]]:
-    """The cells of each row. With `only`, other lines may come back empty, which is quicker."""
-    lines: Iterable[str] = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig")
-    if only and b'"' not in data:
-        lines = (text if line in only else "" for line, text in enumerate(lines, 1))
-    if separator == " ":
-        lines = (text.replace("\t", " ").strip() for text in lines)
-    for row in csv.reader(lines, delimiter=separator, skipinitialspace=True):
-        yield [cell.strip() for cell in row]
+def _open(data: Text) -> BinaryIO:
+    return data.open("rb") if isinstance(data, Path) else io.BytesIO(data)
 
 
-def _sample(data: bytes, separator: str) -> Rows:
+def _split(data: Text, separator: str, wanted: Container[int]) -> Iterator[tuple[int, list[str]]]:
+    """The number and cells of each wanted row."""
+    with io.TextIOWrapper(_open(data), encoding="utf-8-sig") as file:
+        lines = (text.replace("\t", " ").strip() for text in file) if separator == " " else file
+        for line, text in enumerate(lines, 1):
+            if line in wanted or '"' in text:  # a quoted cell may take further lines with it
+                row = next(
+                    csv.reader(chain([text], lines), delimiter=separator, skipinitialspace=True), []
+                )
+                if line in wanted:
+                    yield line, [cell.strip() for cell in row]
+
+
+def _sample(data: Text, separator: str) -> Rows:
     rows, cells = {}, 0
-    for line, row in enumerate(_split(data, separator), 1):
+    for line, row in _split(data, separator, range(sys.maxsize)):
         if any(row):
             rows[line] = row
             cells += len(row)
@@ -86,9 +97,10 @@ def _usual_width(rows: Iterable[list[str]]) -> int:
     return max(counts, key=lambda width: (counts[width], width))
 
 
-def _separator(data: bytes) -> str:
+def _separator(data: Text) -> str:
     """The one that cuts the most rows into equally many cells. Spaces are the last resort."""
-    lines = islice(io.BytesIO(data), SAMPLE_ROWS)
+    with _open(data) as file:
+        lines = list(islice(file, SAMPLE_ROWS))
     unquoted = [re.sub(rb'"[^"]*"', b"q", line) for line in lines if line.strip()]
     shares = {}
     for separator in "\t;,|":
@@ -155,24 +167,26 @@ def _is_header(row: list[str], below: list[list[str]]) -> bool:
 
 @dataclass
 class _Reader:
-    data: bytes
+    data: Text
     separator: str
     first_line: int
     width: int
     used: range  # the columns, without empty ones at the sides
-    text: set[int]
+    words: set[int]  # the columns that begin with text
+    codes: set[int]  # those that begin with numbers such as 007, which must keep their zeros
 
     def load(self, table: Table, text: Collection[str]) -> Any:
         named = zip(self.used, table.names, strict=True)
-        places = self.text | {place for place, name in named if name in text}
+        forced = self.codes | {place for place, name in named if name in text} - self.words
         self._check_rows(table, range(self.first_line, self.first_line + 2))
-        frame = self._parse(table, places)
-        mixed = {place for place, kind in frame.dtypes.items() if kind.kind not in "iuf"}
-        if mixed - places:
-            frame = self._parse(table, places | mixed)
+        frame = self._parse(table, forced)
+        kinds = {at: pd.api.types.infer_dtype(frame[at]) for at in self.used if at not in forced}
+        as_seen = {at: {"string"} if at in self.words else {"integer", "floating"} for at in kinds}
+        if surprises := {at for at, kind in kinds.items() if kind not in as_seen[at]}:
+            frame = self._parse(table, forced | surprises)
         frame.index += self.first_line
         outside = frame.drop(columns=self.used).notna().any(axis=1)
-        suspects = frame.index[frame[self.used[-1]].isna() | outside]
+        suspects = frame.index[(frame[self.used[-1]].isna() | outside).to_numpy()]
         if blank := self._check_rows(table, set(suspects)):
             frame = frame.drop(index=blank)
         frame = frame[list(self.used)].set_axis(table.names, axis=1)
@@ -181,36 +195,35 @@ class _Reader:
             raise table.error(frame.index[-1], f"{last!r} is a summary, not data; delete the row")
         return frame
 
-    def _parse(self, table: Table, text: set[int]) -> Any:
+    def _parse(self, table: Table, forced: set[int]) -> Any:
+        text = forced | self.words
+        with _open(self.data) as file:  # skipping spaces slows pandas by a quarter
+            padded = f"{self.separator} ".encode() in file.read(2**20)
         try:
             with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
                 return pd.read_csv(
-                    io.BytesIO(self.data),
+                    self.data if isinstance(self.data, Path) else io.BytesIO(self.data),
+                    compression=None,
                     sep=r"\s+" if self.separator == " " else self.separator,
                     decimal=table.decimal,
                     names=range(self.width),
                     index_col=False,
                     skiprows=self.first_line - 1,
                     skip_blank_lines=False,
-                    skipinitialspace=True,
-                    dtype=dict.fromkeys(text, object),
+                    skipinitialspace=padded or self.separator == " ",
+                    dtype=dict.fromkeys(forced, object) or None,  # pandas is quicker without
                     keep_default_na=False,
                     na_values={at: [""] if at in text else NO_NUMBER for at in range(self.width)},
                 )
         except pd.errors.ParserError as error:
-            self._check_rows(table, range(self.first_line, len(self.data)))
+            self._check_rows(table, range(self.first_line, sys.maxsize))
             cause = str(error).rpartition("error: ")[2].strip()
             raise InputError(f"{table.source}: {cause}; check separators and quotes") from None
 
     def _check_rows(self, table: Table, lines: Collection[int]) -> list[int]:
         """Refuses ragged rows among these lines, which pandas would pad. Returns the blank ones."""
-        if not lines:
-            return []
         blank, start, stop = [], self.used.start, self.used.stop
-        last = lines[-1] if isinstance(lines, range) else max(lines)
-        for line, row in enumerate(islice(_split(self.data, self.separator, lines), last), 1):
-            if line not in lines:
-                continue
+        for line, row in islice(_split(self.data, self.separator, lines), len(lines)):
             if not any(row):
                 blank.append(line)
             elif len(row) < stop or any(row[stop:]) or any(row[:start]):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -67,7 +67,7 @@ def read_dataset(
     options = Options(**{key: value for key, value in keys.items() if value is not None})
     with reading(path := Path(path)):
         table = read_table(path, options.header, options.sheet)
-        layout, frame = _settle(table, options, task)
+        layout, frame = _settle(table, options)
     if test is not None:
         with reading(test := Path(test)):
             other = read_table(test, options.header, options.sheet)
@@ -128,13 +128,13 @@ def _roles(table: Table, options: Options) -> dict[str, list[str]]:
     return roles
 
 
-def _settle(table: Table, options: Options, task: str) -> tuple[Layout, Any]:
+def _settle(table: Table, options: Options) -> tuple[Layout, Any]:
     """Decides what each column of the training file is."""
     roles = _roles(table, options)
     target, id, group = (next(iter(roles[key]), None) for key in ("target", "id", "group"))
     layout = Layout(table.names, table.named, [], [], target, id, group)
     declared = {*table.categories, *roles["categories"]}
-    frame = table.load(_text_columns(layout, task) | declared)
+    frame = _load(table, layout, declared)
     if table.matrix is not None:
         first = table.first_index or 0
         return replace(layout, width=table.matrix.shape[1] - first, first_index=first), frame
@@ -165,9 +165,12 @@ def _check_levels(table: Table, name: str, levels: list[str]) -> None:
     columns.note_spellings(table, name, levels)
 
 
-def _text_columns(layout: Layout, task: str | None) -> set[str]:
-    target = None if task == "regression" else layout.target
-    return {name for name in (target, layout.id, layout.group, *layout.categories) if name}
+def _load(table: Table, layout: Layout, categories: Collection[str]) -> Any:
+    text = {name for name in (layout.id, layout.group, *categories) if name}
+    frame = table.load(text)
+    if layout.target and frame[layout.target].dtype.kind == "f" and frame[layout.target].hasnans:
+        return table.load({*text, layout.target})  # `None` is a missing number, but a class
+    return frame
 
 
 def _widen(layout: Layout, test: Table) -> Layout:
@@ -198,7 +201,7 @@ def _conform(table: Table, layout: Layout, task: str | None, id: Column | None =
         id=own_id or spelling.get(str(layout.id)),
         group=None,
     )
-    part = _part(table, table.load(_text_columns(local, task)), local, task)
+    part = _part(table, _load(table, local, local.categories), local, task)
     if is_frame(part.features):
         part.features.columns = layout.features
     return part
@@ -255,11 +258,9 @@ def _dense_features(table: Table, frame: Any, layout: Layout) -> Raw:
     }
     if categories:
         return pd.DataFrame(read)
-    features = np.empty((len(frame), len(read)))
-    for start in range(0, len(frame), step := 4096):  # in blocks that stay in the cache
-        block = [values[start : start + step] for values in read.values()]
-        features[start : start + step] = np.array(block).T
-    return features
+    if all(kind.kind == "f" for kind in frame.dtypes[layout.features]):
+        return frame[layout.features].to_numpy(float)  # a view, if pandas read them as one block
+    return np.array(list(read.values())).T
 
 
 def _sparse_features(table: Table, layout: Layout) -> Any:

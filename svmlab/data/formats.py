@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import bz2
+import codecs
 import csv
 import gzip
 import io
@@ -30,33 +31,56 @@ from svmlab.errors import InputError
 ALWAYS_UNPACKED = 256 * 2**20  # bytes
 MAX_EXPANSION = 200  # beyond that size, as a multiple of the packed size
 MAX_SHEET_CELLS = 100_000_000
+LARGE = 2**20
+_ZIP, _OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _COMPRESSED: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZh": bz2, b"\xfd7zXZ": lzma}
 _DAMAGE = (EOFError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, csv.Error, SyntaxError)
 
 
 def read_table(path: Path, header: bool | None = None, sheet: str | None = None) -> Table:
     source = str(path)
+    if sheet is None and _is_large_table(path):
+        return read_delimited(source, path, header)
     data = _unpack(path)
-    if data.startswith(b"PK\x03\x04"):
+    if data.startswith(_ZIP):
         is_excel = "xl/workbook.xml" in zipfile.ZipFile(io.BytesIO(data)).namelist()
         if is_excel:
             return _read_xlsx(source, data, header, sheet)
     if sheet is not None:
         raise InputError(f"sheet: {source} is not an xlsx workbook")
-    if data.startswith(b"PK\x03\x04"):
+    if data.startswith(_ZIP):
         return _read_npz(source, data)
-    if data.startswith(b"\xd0\xcf\x11\xe0"):
+    if data.startswith(_OLD_EXCEL):
         raise InputError(f"{source} is an old or locked Excel file; save it as xlsx or CSV")
-    data = data.removeprefix(b"\xef\xbb\xbf")
+    data = data.removeprefix(codecs.BOM_UTF8)
     if b"\n" not in data:
         data = data.replace(b"\r", b"\n")
-    lines = (line.strip() for line in io.BytesIO(data))
-    head = list(islice((line for line in lines if line[:1] not in b"%#"), 20))
-    if head and head[0].lower().startswith(b"@relation"):
+    head = _head(data)
+    if _is_declared(head):
         is_keel = ".dat" in path.name.lower() and ".arff" not in path.name.lower()
         is_keel = is_keel or re.search(rb"(?im)^@(input|output)", data) is not None
         return (read_keel if is_keel else read_arff)(source, data)
     return read_libsvm(source, data) if is_libsvm(head) else read_delimited(source, data, header)
+
+
+def _head(data: bytes) -> list[bytes]:
+    lines = (line.strip() for line in io.BytesIO(data))
+    return list(islice((line for line in lines if line[:1] not in b"%#"), 20))
+
+
+def _is_declared(head: list[bytes]) -> bool:
+    return bool(head) and head[0].lower().startswith(b"@relation")
+
+
+def _is_large_table(path: Path) -> bool:
+    """Whether this is delimited text that is better read in place than from memory."""
+    if path.stat().st_size <= LARGE:
+        return False
+    with path.open("rb") as file:
+        start = file.read(LARGE).removeprefix(codecs.BOM_UTF8)
+    if start.startswith((_ZIP, _OLD_EXCEL, *_COMPRESSED)) or b"\n" not in start:
+        return False
+    return not (_is_declared(head := _head(start)) or is_libsvm(head))
 
 
 @contextmanager
@@ -91,7 +115,7 @@ def _unpack(path: Path) -> bytes:
             if sum(map(len, parts)) > limit:
                 raise too_large
             data = b"".join(parts)
-    if not data.startswith(b"PK\x03\x04"):
+    if not data.startswith(_ZIP):
         return data
     archive = zipfile.ZipFile(io.BytesIO(data))
     if sum(member.file_size for member in archive.infolist()) > limit:

@@ -58,6 +58,13 @@ def test_a_wrong_choice_of_column_is_named(read, keys, message):
         read(TABLE, **keys)
 
 
+@pytest.mark.parametrize(
+    "labels", [["01", "1", "2"], ["1", "2", "None"], ["FALSE", "TRUE", "true"]]
+)
+def test_labels_keep_their_spelling(read, labels):
+    assert read("x,y\n" + "".join(f"0.5,{label}\n" for label in labels * 2)).classes == labels
+
+
 def test_rows_with_no_label_are_left_out_and_counted(read):
     dataset = read("x,y\n1.5,1\n2.5,\n3.5,+1\n4.5,?\n5.5,0.0\n6.5,NA\n")
     assert (dataset.features.ravel().tolist(), dataset.y.tolist()) == ([1.5, 3.5, 5.5], [1, 1, 0])

@@ -60,7 +60,10 @@ def assert_clean(dataset):
 
 
 @pytest.mark.parametrize("way", SAVED)
-def test_text_reads_the_same_however_it_was_saved(read, way):
+@pytest.mark.parametrize("large", [False, True])
+def test_text_reads_the_same_however_it_was_saved(read, way, large, monkeypatch):
+    if large:
+        monkeypatch.setattr(formats, "LARGE", 60)
     assert_clean(dataset := read(SAVED[way]))
     assert dataset.fingerprint == read(CSV).fingerprint
 
