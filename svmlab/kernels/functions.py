@@ -30,3 +30,8 @@ class Kernel:
     def radial(self) -> bool:
         """Whether it is a function of distance, and so 1 on the diagonal."""
         return self.name in ("rbf", "exponential")
+
+    @property
+    def indefinite(self) -> bool:
+        """Whether its matrices may have negative eigenvalues, and its duals local minima."""
+        return self.name == "sigmoid" or (self.name == "poly" and self.coef0 < 0)

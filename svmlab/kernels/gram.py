@@ -44,7 +44,8 @@ class Gram:
         """
         rows, kernel = self.rows, self.kernel
         cheap = isinstance(rows, DenseRows) and rows.width < SHARED_WIDTH and not kernel.function
-        if cheap or self.stored is not None or rows.data.shape[0] > SHARED_ROWS:
+        large = rows.data.shape[0] > SHARED_ROWS
+        if cheap or large or self.stored is not None or kernel.name == "linear":
             return self
         root = rows.root()
         if kernel.function:
@@ -136,6 +137,8 @@ class Gram:
         """K(self, other) @ coef. If `rough`, each value may be off by `rough_error`."""
         if not (len(self) and len(other)):
             return np.zeros((len(self), *coef.shape[1:]))
+        if self.stored is None and self.rows.width != other.rows.width:
+            raise InputError(f"rows of {self.rows.width} columns met rows of {other.rows.width}")
         if self.kernel.name == "linear":
             return self.rows.times(other.rows.transposed_times(coef))
         if coef.size == len(other) and self._fused and other._fused:

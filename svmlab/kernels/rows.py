@@ -112,7 +112,9 @@ class DenseRows(Rows):
         out = tiles.blank(len(other), len(self))
 
         def fill(piece: slice) -> None:
-            tiles.evaluate(panels, other.data, other.index[piece], centre, form, NOTHING, out[piece])
+            tiles.evaluate(
+                panels, other.data, other.index[piece], centre, form, NOTHING, out[piece]
+            )
 
         self._spread_out(fill, len(other), len(other))
         return out

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -31,6 +32,11 @@ class Dual:
     def target_of(self, s: int) -> Floats:
         return self.target[min(s, len(self.target) - 1)]
 
+    def only(self, s: int) -> Dual:
+        one = slice(s, s + 1)
+        arrays = self.target_of(s)[None], self.lower[one], self.upper[one], self.totals[one]
+        return Dual(*arrays, self.group, self.rows)
+
     def by_row(self, beta: Floats, n: int) -> Floats:
         """The coefficient of each of the n rows."""
         return beta if self.rows is None else np.bincount(self.rows, beta, n)
@@ -43,3 +49,4 @@ class Answer:
     violation: Floats  # recomputed from beta in float64, over all variables
     steps: Ints
     algorithm: str = "smo"
+    unbounded: Sequence[int] = ()  # the problems that have no minimum

@@ -1,7 +1,5 @@
 """The one SMO: every formulation's dual is solved and certified here."""
 
-import math
-
 import numpy as np
 
 from svmlab.arrays import Floats
@@ -30,11 +28,10 @@ def solve(
     far above what a problem that can converge needs.
     """
     count, m = dual.lower.shape
-    budget = max_iter if max_iter >= 0 else 2_000_000 + 500 * m
-    # With no upper bounds the dual may be unbounded. Past this, Kβ is rounding noise.
-    unbounded = math.isinf(dual.upper[-1].max()) or math.isinf(dual.upper[0].max())
-    ceiling = max(tol, 1e-6) * 1e13 / gram.scale if unbounded else 1e200 / gram.scale
-    limits = float(tol), int(budget), ceiling
+    budget = int(max_iter) if max_iter >= 0 else 2_000_000 + 500 * m
+    # With no upper bounds the dual may have no minimum. Past the ceiling, Kβ is rounding noise.
+    open_ended = np.isinf(dual.upper).any(axis=1)
+    ceilings = np.where(open_ended, max(tol, 1e-6) * 1e13, 1e150) / gram.scale
     beta = np.zeros((count, m))
     if start is not None:
         beta[:] = start
@@ -47,15 +44,16 @@ def solve(
         problems = dual.target, dual.lower, dual.upper, dual.totals, dual.group
         answers = beta, answer.bias, answer.violation, answer.steps, chained
         s = 0
-        while (s := follow(K, problems, answers, limits, s)) < count:
+        while (s := follow(K, problems, answers, (float(tol), budget, ceilings), s)) < count:
             checkpoint(f"KKT violation {answer.violation[s]:.2g}, going to {tol:g}")
-        return answer
-
-    for s in range(count):
-        if chained[s]:
-            rescale(beta[s - 1], dual.box(s - 1), dual.box(s), beta[s])
-        make_feasible(beta[s], dual.box(s), dual.totals[s])
-        answer.violation[s], answer.steps[s] = solve_by_blocks(
-            gram, dual, s, beta[s], answer.bias[s], limits
-        )
+    else:
+        for s in range(count):
+            if chained[s]:
+                rescale(beta[s - 1], dual.box(s - 1), dual.box(s), beta[s])
+            make_feasible(beta[s], dual.box(s), dual.totals[s])
+            answer.violation[s], answer.steps[s] = solve_by_blocks(
+                gram, dual, s, beta[s], answer.bias[s], (float(tol), budget, ceilings[s])
+            )
+    if open_ended.any():
+        answer.unbounded = np.flatnonzero(np.abs(beta).max(axis=1) > ceilings).tolist()
     return answer

@@ -382,11 +382,11 @@ def follow(K: Floats, problems: tuple, answers: tuple, limits: tuple, first: int
     """
     target, lower, upper, totals, group = problems
     betas, bias, violations, steps, chained = answers
-    tol, budget, ceiling = limits
+    tol, budget, ceilings = limits
     F = _zeros(K.shape[1])
     allowance = int(PAUSE / step_cost(K.shape[1]))
     for s in range(first, len(betas)):
-        beta, box = betas[s], (lower[s], upper[s], group)
+        beta, box, ceiling = betas[s], (lower[s], upper[s], group), ceilings[s]
         if chained[s]:
             rescale(betas[s - 1], (lower[s - 1], upper[s - 1], group), box, beta)
             chained[s] = False

@@ -16,7 +16,19 @@ from svmlab.solvers.dual import Dual
 from svmlab.solvers.steps import RETRIES, Box, improve, inspect
 from svmlab.threads import checkpoint
 
-P = dict(small=128, large=2048, inner=0.1, every=4, aim=0.8, keep=0.5, shrink=0.8, grow=2.0, slack=1.0, div=32, cap=512)
+P = dict(
+    small=128,
+    large=2048,
+    inner=0.1,
+    every=4,
+    aim=0.8,
+    keep=0.5,
+    shrink=0.8,
+    grow=2.0,
+    slack=1.0,
+    div=32,
+    cap=512,
+)
 
 
 @compiled
