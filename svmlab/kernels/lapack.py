@@ -5,6 +5,7 @@ which Fortran sees as the upper one. Fortran takes every argument by address: `_
 the letters and sizes four bytes apart.
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -29,9 +30,10 @@ _syrk = _bind("cython_blas", "dsyrk", 10)
 _trsm = _bind("cython_blas", "dtrsm", 11)
 _trsv = _bind("cython_blas", "dtrsv", 8)
 _ONE = np.ones(1)
+_TILE = 256
 
 
-@njit("int32[::1](intp, intp)", cache=True, nogil=True)
+@njit(cache=True, nogil=True)
 def _pack(first: int, second: int) -> Ints:
     """U, L, N, T at bytes 0, 4, 8, 12; the sizes at 16 and 20; a 1 at 24; room for a result."""
     packed = np.empty(8, np.int32)
@@ -55,7 +57,7 @@ def pivoted_cholesky(a: Floats, order: Ints, work: Floats) -> int:
 
     `order` (int32) receives the rows' order, counted from 1. `work` has 2·len(a) + 1 entries.
     """
-    packed = _pack(len(a), 0)
+    packed = _pack(len(a), len(a))
     at, room = packed.ctypes.data, work.ctypes.data
     floor = room + 16 * len(a)
     _pstrf(at, at + 16, a.ctypes.data, at + 16, order.ctypes.data, at + 20, floor, room, at + 28)
@@ -82,20 +84,18 @@ def whiten(factor: Floats, rows: Floats) -> int:
 
 
 @njit(cache=True, nogil=True)
-def add_outer(total: Floats, rows: Floats, count: int) -> int:
-    """total's lower triangle += Σ row·rowᵀ over the first `count` rows."""
-    packed = _pack(len(total), count)
-    at, one = packed.ctypes.data, _ONE.ctypes.data
-    _syrk(
-        at,
-        at + 8,
-        at + 16,
-        at + 20,
-        one,
-        rows.ctypes.data,
-        at + 16,
-        one,
-        total.ctypes.data,
-        at + 16,
-    )
+def add_weighted(total: Floats, rows: Floats, weights: Floats) -> int:
+    """total's lower triangle += Σ weight·row·rowᵀ, over the rows of positive weight."""
+    packed, tile = _pack(len(total), len(total)), np.empty((min(_TILE, len(rows)), len(total)))
+    packed[5] = 0  # counts the rows in the tile
+    at, one, a, c = packed.ctypes.data, _ONE.ctypes.data, tile.ctypes.data, total.ctypes.data
+    for j in range(len(rows)):
+        if weights[j] > 0.0:
+            place, root = packed[5], math.sqrt(weights[j])
+            for k in range(len(total)):
+                tile[place, k] = root * rows[j, k]
+            packed[5] += 1
+        if packed[5] == _TILE or j + 1 == len(rows):
+            _syrk(at, at + 8, at + 16, at + 20, one, a, at + 16, one, c, at + 16)
+            packed[5] = 0
     return packed[7]

@@ -40,7 +40,7 @@ class BoxQP:
             converged = _advance(design.matrix, design.square, terms, self.x) <= tol
             steps, scale = steps + max(inner.steps, 1), min(scale * _GROWTH, _LAST)
         self.alpha = terms[1]
-        return Result(self.x.copy(), steps, converged)
+        return Result(inner.x, steps, converged)
 
 
 @njit(cache=True, nogil=True)

@@ -5,6 +5,7 @@ where u = Zᵀx: only Q = ZZᵀ is needed, and the system has a row for each j w
 """
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -13,12 +14,11 @@ import numpy as np
 from numba import njit
 
 from svmlab.arrays import Floats, Ints
-from svmlab.kernels.lapack import add_outer, cholesky, cholesky_solve
+from svmlab.kernels.lapack import add_weighted, cholesky, cholesky_solve
 from svmlab.smoothing import Smoother
 from svmlab.threads import checkpoint
 
 _WORK = 5e9  # multiplications between returns to Python, where Ctrl-C is heard
-_TILE = 256
 _ARMIJO = 1e-4
 _SLOW = 0.03
 _FLAT = 1e-100
@@ -67,7 +67,27 @@ def minimise(
         budget = max_steps - steps
         taken, status = _descend(design.matrix, design.square, loss, terms, x, tol, budget)
         steps += taken
-    return Result(x, steps, status == CONVERGED)
+    return Result(x.copy(), steps, status == CONVERGED)
+
+
+def least_squares(
+    design: Design, costs: Floats, scales: Floats, target: float = 1.0
+) -> Iterator[Result]:
+    """The loss ½(target + Zu)², with the costs times each scale: one Newton step is exact."""
+    a = design.matrix
+    if design.square:
+        moments, ridge, pull = a, 1 / costs, np.full(len(a), -target)
+    else:
+        moments, ridge = np.zeros((a.shape[1],) * 2), np.ones(a.shape[1])
+        add_weighted(moments, a, costs)
+        pull = -target * (costs @ a)
+    for scale in scales:
+        checkpoint()
+        system, x = moments.copy(), pull.copy()
+        system.flat[:: len(x) + 1] += ridge / scale
+        solved = cholesky(system)
+        cholesky_solve(system, x)
+        yield Result(x if solved else np.zeros_like(x), 1, solved)
 
 
 @njit(cache=True, nogil=True, fastmath=_FAST)
@@ -127,7 +147,7 @@ def _dot(a: Floats, b: Floats) -> float:
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
-def hessian(a: Floats, square: bool, curvature: Floats, curved: Ints) -> Floats:
+def _hessian(a: Floats, square: bool, curvature: Floats, curved: Ints) -> Floats:
     """The lower triangle of I + ZᵀDZ, or of D⁻¹ + Q on the curved rows."""
     size = len(curved) if square else a.shape[1]
     total = np.zeros((size, size))
@@ -137,15 +157,8 @@ def hessian(a: Floats, square: bool, curvature: Floats, curved: Ints) -> Floats:
         for i in range(size):
             for k in range(i + 1):
                 total[i, k] += a[curved[i], curved[k]]
-        return total
-    tile = np.zeros((_TILE, size))
-    for i in range(len(curved)):
-        j, place = curved[i], i % _TILE
-        root = math.sqrt(curvature[j])
-        for k in range(size):
-            tile[place, k] = root * a[j, k]
-        if place + 1 == _TILE or i + 1 == len(curved):
-            add_outer(total, tile, place + 1)
+    else:
+        add_weighted(total, a, curvature)
     return total
 
 
@@ -174,7 +187,7 @@ def _descend(
                 curvature[j] = slopes[1, j] if slopes[1, j] > _FLAT else 0.0
                 listed[count] = j
                 count += curvature[j] > 0.0
-            factor = hessian(a, square, curvature, listed[:count])
+            factor = _hessian(a, square, curvature, listed[:count])
             if not cholesky(factor):
                 return steps, STALLED
             work += count * len(factor) ** 2
