@@ -1,5 +1,6 @@
 """Tables as terminal text, Markdown and LaTeX, and frames as CSV. Users' text stays text in all."""
 
+import math
 import re
 import textwrap
 from collections.abc import Callable, Iterator
@@ -11,7 +12,7 @@ from tabulate import SEPARATING_LINE, tabulate
 from svmlab.report.table import DASH, Cell, Table, cells
 
 TERMINAL_WIDTH = 100
-LABEL_WIDTH = 28  # longer headers and row names wrap in a terminal
+LABEL_WIDTH = 26  # longer headers and row names wrap in a terminal
 PAGE_WIDTH, PAGE_ROWS = 84, 40  # what a small-print LaTeX table can hold, in characters and rows
 
 _LATEX = str.maketrans(
@@ -83,12 +84,18 @@ def to_csv(frame: pd.DataFrame) -> str:
     return safe.to_csv(index=False, lineterminator="\n")
 
 
+def plain(frame: pd.DataFrame) -> list[dict]:
+    """The rows as JSON can hold them: what is undefined or infinite is None."""
+    defined = frame.notna() & ~frame.isin([math.inf, -math.inf])
+    return frame.astype(object).where(defined, None).to_dict("records")
+
+
 def markdown_text(text: str) -> str:
-    return re.sub(r"([\\`*_\[\]<>|&~$]|^[#+-](?!\d))", r"\\\1", _one_line(text))
+    return re.sub(r"([\\`*_\[\]<>|&~$]|^[#+-](?!\d))", r"\\\1", one_line(text))
 
 
 def latex_text(text: str) -> str:
-    escaped = re.sub(r"(?<![\w-])-(?=\d)", "−", _one_line(text)).translate(_LATEX)
+    escaped = re.sub(r"(?<![\w-])-(?=\d)", "−", one_line(text)).translate(_LATEX)
     return re.sub(r"-(?=-)", "-{}", escaped)
 
 
@@ -96,12 +103,12 @@ def _inert(value: object) -> object:
     return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
 
 
-def _one_line(text: str) -> str:
+def one_line(text: str) -> str:
     return "".join(char if char.isprintable() else " " for char in text).strip()
 
 
 def _wrap(text: str, width: int = TERMINAL_WIDTH) -> str:
-    return textwrap.fill(_one_line(text), width, break_on_hyphens=False)
+    return textwrap.fill(one_line(text), width, break_on_hyphens=False)
 
 
 def _footnotes(cell: Cell) -> str:

@@ -1,0 +1,86 @@
+"""The records of an experiment as the tables, tests and figures all read them."""
+
+import math
+
+import numpy as np
+import pandas as pd
+
+from svmlab.errors import InputError
+from svmlab.spec.document import suggestion
+from svmlab.spec.metrics import METRICS, Metric
+from svmlab.store.results import Results
+
+METHOD = ["reducer", "solver"]
+SCORED = ["ok", "not_converged"]
+_PAPER_NAMES = {"none": "SVM", "nn": "NN-SVM", "knn": "KNN-SVM", "bp": "BP-SVM"}
+
+
+def find_metric(name: str) -> Metric:
+    if name.lower() not in METRICS:
+        raise InputError(f"--metric: there is no {name!r}. {suggestion(name, METRICS)}")
+    return METRICS[name.lower()]
+
+
+def planned(results: Results) -> pd.DataFrame:
+    """Every record of the plan, with the metrics that follow from its other columns."""
+    records = results.records
+    return records.assign(
+        kept_share=records.n_kept / records.n_train,
+        train_s=records.reduce_s + records.fit_s,
+        total_s=records.reduce_s + records.tune_s + records.fit_s,
+    )
+
+
+def usable(results: Results) -> pd.DataFrame:
+    """The records that were scored, on real labels."""
+    records = planned(results)
+    return records[(records.permutation == 0) & records.status.isin(SCORED)]
+
+
+def method_name(results: Results, reducer: str, solver: str) -> str:
+    """The BP-SVM paper's header where there is one; else the labels that tell methods apart."""
+    plain = results.reducers[reducer]["name"] == "none"
+    if solver == "smo" and (len(results.reducers) > 1 or not plain):
+        if reducer in _PAPER_NAMES:
+            return _PAPER_NAMES[reducer]
+        if reducer == results.reducers[reducer]["name"]:
+            return f"{reducer.capitalize()}-SVM"
+    if len(results.solvers) == 1 and len(results.reducers) > 1:
+        return reducer
+    return solver if reducer == "none" else f"{reducer} + {solver}"
+
+
+def method_names(results: Results) -> dict[tuple[str, str], str]:
+    """A different name for each (reducer, solver), in the order of the tables."""
+    pairs = [(reducer, solver) for solver in results.solvers for reducer in results.reducers]
+    names = {pair: method_name(results, *pair) for pair in pairs}
+    if len(set(names.values())) < len(pairs):
+        return {pair: " + ".join(pair) for pair in pairs}
+    return names
+
+
+def mean_scores(results: Results, metric: str) -> pd.DataFrame:
+    """A row for each data set and a column for each method; `vary` is averaged over."""
+    names = method_names(results)
+    means = usable(results).groupby(["dataset", *METHOD])[metric].mean().unstack(METHOD)
+    scores = means.reindex(index=list(results.datasets), columns=pd.MultiIndex.from_tuples(names))
+    return scores.set_axis(list(names.values()), axis=1)
+
+
+def title(metric: Metric) -> str:
+    return metric.title + (" (%)" if metric.percent else "")
+
+
+def scale(metric: Metric) -> int:
+    return 100 if metric.percent else 1
+
+
+def decimals(metric: Metric, values: pd.Series) -> int:
+    """One decimal for percentages and counts; else three significant digits in the smallest."""
+    if metric.percent or metric.name.startswith("n_"):
+        return 1
+    sizes = values[np.isfinite(values) & (values != 0)].abs()
+    if metric.name in ("mcc", "r2") or sizes.empty:
+        return 3
+    most = 4 if metric.name.endswith("_s") else 12
+    return min(max(2 - math.floor(math.log10(sizes.min())), 0), most)
