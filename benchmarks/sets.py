@@ -141,7 +141,7 @@ def overlapping(rows: int, columns: int, classes: int = 2, seed: int = 0) -> Pai
     return X, y
 
 
-def text_like(rows: int, columns: int, words: int = 60, seed: int = 0) -> Pair:
+def text_like(rows: int, columns: int, words: int = 30, seed: int = 0) -> Pair:
     """Sparse rows of unit length with Zipf's word frequencies, and a noisy linear label."""
     rng, rows = np.random.default_rng(seed), size(rows)
     frequency = 1 / np.arange(10, columns + 10)

@@ -1,11 +1,13 @@
 """Runs cases in a child process, so that a crash or a hang costs only its own case."""
 
-import multiprocessing
 import os
 import signal
+import subprocess
+import sys
 import traceback
 from contextlib import suppress
-from multiprocessing.connection import Connection
+from multiprocessing.connection import Connection, Pipe
+from pathlib import Path
 
 from benchmarks.harness import Case, Row
 from benchmarks.suites import SUITES
@@ -14,31 +16,19 @@ from benchmarks.suites import SUITES
 PINS = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
 
 
-def _serve(connection: Connection) -> None:
-    os.setsid()  # so that the processes which a case starts end with the worker
-    while True:
-        suite, place = connection.recv()
-        try:
-            rows = list(SUITES[suite].cases[place].run())
-        except Exception as error:
-            traceback.print_exc()
-            rows = [Row(f"{type(error).__name__}: {error}".splitlines()[0][:120], ok=False)]
-        connection.send(rows)
-
-
 class Worker:
     """A child process that is replaced when it fails, or when a case needs a new one."""
 
     def __init__(self, timeout: float) -> None:
         self.timeout = timeout
-        self.process: multiprocessing.process.BaseProcess | None = None
+        self.process: subprocess.Popen | None = None
         self.environment: dict[str, str] = {}
 
     def run(self, suite: str, case: Case) -> list[Row]:
         if self.process is None or case.fresh or case.environment != self.environment:
             self._start(case.environment)
         try:
-            self.connection.send((suite, SUITES[suite].cases.index(case)))
+            self.connection.send((suite, case.name))
             if self.connection.poll(self.timeout):
                 return self.connection.recv()
             cause = f"not finished after {self.timeout:g} s"
@@ -49,20 +39,38 @@ class Worker:
 
     def _start(self, environment: dict[str, str]) -> None:
         self.close()
-        for name in (*PINS, *self.environment):
-            os.environ.pop(name, None)
-        os.environ.update(environment)
         self.environment = environment
-        context = multiprocessing.get_context("spawn")
-        self.connection, far_end = context.Pipe()
-        self.process = context.Process(target=_serve, args=(far_end,))
-        self.process.start()
-        far_end.close()
+        self.connection, far_end = Pipe()
+        with far_end:
+            self.process = subprocess.Popen(
+                [sys.executable, "-m", __name__, str(far_end.fileno())],
+                cwd=Path(__file__).parents[1],
+                env={name: os.environ[name] for name in os.environ.keys() - PINS} | environment,
+                pass_fds=[far_end.fileno()],
+                start_new_session=True,  # so that what a case starts can be ended with it
+            )
 
     def close(self) -> None:
-        if self.process and self.process.pid:
+        if self.process:
+            self.connection.close()
+            with suppress(subprocess.TimeoutExpired):
+                self.process.wait(3)
             with suppress(ProcessLookupError):
                 os.killpg(self.process.pid, signal.SIGTERM)
-            self.process.kill()
-            self.process.join()
+            self.process.wait()
         self.process = None
+
+
+def _measure(suite: str, name: str) -> list[Row]:
+    try:
+        return list(next(case for case in SUITES[suite].cases if case.name == name).run())
+    except Exception as error:
+        traceback.print_exc()
+        return [Row(f"{type(error).__name__}: {error}".splitlines()[0][:160], ok=False)]
+
+
+if __name__ == "__main__":
+    parent = Connection(int(sys.argv[1]))
+    with suppress(EOFError, ConnectionError):
+        while True:
+            parent.send(_measure(*parent.recv()))

@@ -9,7 +9,6 @@ from tempfile import gettempdir
 from typing import Any
 
 import numpy as np
-import scipy.sparse
 import sklearn.svm
 from sklearn.metrics import accuracy_score, euclidean_distances, r2_score
 
@@ -106,11 +105,6 @@ def _imbalanced() -> Pair:
     return X[kept], y[kept]
 
 
-def _text(rows: int, columns: int) -> Pair:
-    X, y = sets.text_like(rows, columns, words=30)
-    return scipy.sparse.csr_matrix(X), y
-
-
 def _real(name: str, tags: str, **settings: Any) -> Case:
     settings.setdefault("C", 1 if name == "synthetic" else 10)
     return fit(name, partial(scaled, name), tags, **settings)
@@ -143,7 +137,7 @@ _WIDE = [
     fit("phoneme, 1,000 rows ten times each", _duplicated, "large"),
     fit("magic, 2% minority", _imbalanced, "large"),
     fit("1,000 columns", partial(overlapping, 5000, 1000), "large", C=1),
-    fit("sparse text", partial(_text, 5000, 5000), "large predict", C=1, gamma=1),
+    fit("sparse text", partial(sets.text_like, 5000, 5000), "large predict", C=1, gamma=1),
 ]
 _SMALL = [
     fit(f"{name}, {rows:,} rows", partial(scaled, name, rows), "small")
@@ -168,7 +162,7 @@ _FAMILY = [
     fit("OneClassSVM, magic", _magic, _ONE_CLASS, "OneClassSVM"),
     fit("OneClassSVM, letter", partial(scaled, "letter"), _ONE_CLASS, "OneClassSVM", nu=0.1),
 ]
-_SPARSE = fit("text", partial(_text, 20_000, 50_000), "sparse memory no-intelex", C=1, gamma=1)
+_SPARSE = fit("text", partial(sets.text_like, 20_000, 50_000), "sparse memory", C=1, gamma=1)
 _HASWELL = [
     replace(_real(name, "haswell no-intelex"), environment=WITHOUT_AVX512)
     for name in ("banana", "spambase", "phoneme", "letter")

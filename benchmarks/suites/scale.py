@@ -13,7 +13,7 @@ from svmlab.arrays import Array
 
 def _near_best(model: Any, X: Array, y: Array) -> tuple[str, bool]:
     score = model.score(X[:20_000], y[:20_000])
-    return f"accuracy {score:.4f}, of 0.894 possible", score >= 0.88
+    return f"accuracy {score:.4f}; the true boundary expects 0.894", score >= 0.88
 
 
 def _growth(machine: str, data: Callable[[], Pair], **settings: Any) -> Iterator[Row]:
