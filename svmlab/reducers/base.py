@@ -14,7 +14,7 @@ from svmlab.arrays import Features, Floats, Ints, Shifted
 from svmlab.errors import InputError
 
 Consult: TypeAlias = Callable[[Ints], Floats]
-"""Fits a machine on the given rows; returns its decision values on all rows."""
+"""Fits a machine on the given rows; returns y·f(x) for all rows. See `consulting.consultant`."""
 
 
 class Reducer(BaseEstimator):

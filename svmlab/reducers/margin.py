@@ -1,0 +1,100 @@
+"""`margin`: grow a subset towards the rows that the machine itself finds nearest its boundary."""
+
+from numbers import Integral
+from typing import Any, ClassVar
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.utils import check_random_state
+from sklearn.utils._param_validation import HasMethods, Interval
+
+from svmlab import threads
+from svmlab.arrays import Features, Floats, Ints, Shifted
+from svmlab.errors import InputError
+from svmlab.kernels.rows import as_rows
+from svmlab.machines.base import Classifier
+from svmlab.machines.classifiers import SVC
+from svmlab.reducers.base import Consult, Reducer
+from svmlab.reducers.chance import SHARE, rows_for, stratified
+from svmlab.reducers.consulting import consultant, margins
+
+START = 0.15  # the random first subset, as a share of the final one
+SUPPORT = 1.01  # a row with a larger margin is no support vector
+NOISY = 1 / 8  # the training error from which a wrong row counts for no more than a right one
+
+
+def priorities(margin: Floats, kept: Ints, y: Ints) -> Floats:
+    """Each row's claim to a place in the next subset: the least come first."""
+    # Where the machine can fit its rows, its mistakes on the others are what it has yet to learn.
+    # Where it cannot, they are noise, and only a band even on both sides keeps the boundary still.
+    noise = min(np.mean(margin[kept] < 0) / NOISY, 1.0)
+    claims = np.where(margin < 0, -noise * margin, margin)
+    claims[kept[margin[kept] < SUPPORT]] = -1
+    by_margin = kept[np.argsort(margin[kept], kind="stable")]
+    claims[by_margin[np.unique(y[by_margin], return_index=True)[1]]] = -2  # no class vanishes
+    return claims
+
+
+class MarginReducer(Reducer):
+    """Keeps `share` of the rows, chosen with the help of the machine that will be fitted on them.
+
+    It starts from a small random subset. Each of `rounds` fits `estimator` (by default `SVC()`)
+    on the subset, keeps its support vectors, and fills up with the rows nearest the boundary.
+    Give `estimator` the settings of the final machine.
+    """
+
+    consults = True
+    _parameter_constraints: ClassVar = {
+        "share": [SHARE],
+        "rounds": [Interval(Integral, 1, None, closed="left")],
+        "estimator": [HasMethods(["fit", "decision_function"]), None],
+        "random_state": ["random_state"],
+    }
+
+    def __init__(
+        self,
+        share: float = 0.25,
+        *,
+        rounds: int = 6,
+        estimator: Any = None,
+        random_state: Any = None,
+    ) -> None:
+        self.share = share
+        self.rounds = rounds
+        self.estimator = estimator
+        self.random_state = random_state
+
+    def count(self, X: Features, y: Ints) -> int:
+        return rows_for(self.share, y)
+
+    def select(self, X: Features, y: Ints, consult: Consult | None = None) -> Ints:
+        random = check_random_state(self.random_state)
+        final, classes = self.count(X, y), rows_for(0, y)
+        if final == len(y) or classes == 1:
+            return stratified(y, final, random)
+        consult = consult or self._consultant(X, y)
+        # The steps shrink, because no fit checks the last one.
+        shares = 1 - (1 - START) * np.linspace(1, 0, self.rounds + 1) ** 1.5
+        first, *sizes = np.maximum(shares * final, classes).astype(int)
+        kept = stratified(y, first, random)
+        shuffled = random.permutation(len(y))  # ties must not favour the top of a sorted file
+        for number, size in enumerate(sizes, 1):
+            threads.checkpoint(f"margin round {number} of {self.rounds}")
+            claims = priorities(consult(kept), kept, y)
+            kept = np.sort(shuffled[np.argsort(claims[shuffled], kind="stable")[:size]])
+        return kept
+
+    def _consultant(self, X: Features, y: Ints) -> Consult:
+        estimator = SVC() if self.estimator is None else clone(self.estimator)
+        if getattr(estimator, "kernel", None) == "precomputed":
+            raise InputError("margin needs rows of features, not a precomputed kernel")
+        labels = self.classes_[y] if hasattr(self, "classes_") else y  # class weights name labels
+        if isinstance(estimator, Classifier):
+            estimator._validate_params()
+            return consultant(estimator, as_rows(X), labels)
+        rows = X.matrix if isinstance(X, Shifted) else X
+        if "decision_function_shape" in estimator.get_params():
+            estimator.set_params(decision_function_shape="ovr")
+        return lambda kept: margins(
+            estimator.fit(rows[kept], labels[kept]).decision_function(rows), y
+        )
