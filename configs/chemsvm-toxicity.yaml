@@ -1,0 +1,8 @@
+# chemsvm.yaml's comparison on two regression sets. Leave-one-out refits most rows of a regression,
+# so the training parts are small.
+dataset: [fish-toxicity, aquatic-toxicity]
+solver: {name: svr, kernel: [linear, poly, rbf, sigmoid]}
+split: {method: holdout, train: 100, repeats: 3}
+tune: {folds: loo}
+vary: {tune.search: [simplex, grid]}
+metric: [rmse, r2, tune_s]

@@ -1,0 +1,7 @@
+# One-vs-one against one-vs-rest.
+dataset: [iris, wine, glass, vehicle]
+solver:
+  - {name: smo, multiclass: ovo, label: One-vs-one}
+  - {name: smo, multiclass: ovr, label: One-vs-rest}
+split: {method: kfold, folds: 5}
+metric: [accuracy, fit_s]
