@@ -1,0 +1,90 @@
+"""Held-out predictions against the truth: confusion matrices, and scatter plots for regression."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from svmlab.arrays import Array, Ints
+from svmlab.report.canvas import COLOURS, GREY, Drawing, Sheet, heat_map, name_ticks, write_cells
+from svmlab.report.panels import Panel, by_dataset, sheets
+from svmlab.spec.catalogue import REGRESSION
+from svmlab.store.results import Results
+
+MOST_POINTS = 5000  # in one scatter plot
+
+
+def confusion(results: Results) -> Iterator[Drawing]:
+    if results.task == REGRESSION:
+        return
+    for dataset, panels in by_dataset(results):
+        classes = results.datasets[dataset]["classes"]
+        counted = ((panel, count_confusion(results, panel, classes)) for panel in panels)
+        found = [(panel, counts) for panel, counts in counted if counts.any()]
+        for suffix, page, columns in sheets(results, found, max(1, min(5, 18 // len(classes)))):
+            sheet = Sheet([[panel.method] for panel, _ in page], columns, aspect=0.85)
+            for axes, (_, counts) in zip(sheet.axes, page, strict=True):
+                image = _matrix(axes, counts, classes, 0.7 * sheet.panel)
+            sheet.title(", ".join([dataset, *panels[0].setting]))
+            sheet.label("Predicted class", "True class", shared=True)
+            sheet.colour_bar(image, "% of true class")
+            caption = (
+                f"Confusion matrices on {dataset}, pooled over the test parts of all splits. "
+                "Each row is in percent of its true class."
+            )
+            yield Drawing(dataset + suffix, caption, sheet.figure)
+
+
+def regression(results: Results) -> Iterator[Drawing]:
+    if results.task != REGRESSION:
+        return
+    for dataset, panels in by_dataset(results):
+        pooled = ((panel, list(_held_out(results, panel))) for panel in panels)
+        found = [(panel, np.hstack(parts)) for panel, parts in pooled if parts]
+        for suffix, page, columns in sheets(results, found, most=4):
+            titles = [[p.method, f"mean RMSE {p.records.rmse.mean():.4g}"] for p, _ in page]
+            sheet = Sheet(titles, columns, aspect=0.95)
+            limits = min(pairs.min() for _, pairs in page), max(pairs.max() for _, pairs in page)
+            for axes, (_, pairs) in zip(sheet.axes, page, strict=True):
+                _scatter(axes, pairs, limits)
+            sheet.title(", ".join([dataset, *panels[0].setting]))
+            sheet.label("True value", "Predicted value", shared=True)
+            caption = f"Held-out predictions on {dataset}, pooled over all splits."
+            if any(pairs.shape[1] > MOST_POINTS for _, pairs in page):
+                caption += f" A random {MOST_POINTS:,} are drawn in each panel."
+            yield Drawing(dataset + suffix, caption, sheet.figure)
+
+
+def _held_out(results: Results, panel: Panel) -> Iterator[Array]:
+    """For each split that has them, the true values above the predicted ones."""
+    for key in panel.records.key:
+        if found := results.details(key).get("predictions"):
+            yield np.array([found["truth"], found["predicted"]])
+
+
+def count_confusion(results: Results, panel: Panel, classes: list[str]) -> Ints:
+    """Counts with a row for each true class and a column for each predicted one."""
+    size, order = len(classes), np.argsort(classes)
+    counts = np.zeros(size * size, dtype=int)
+    for labels in _held_out(results, panel):
+        truth, predicted = order[np.searchsorted(classes, labels, sorter=order)]
+        counts += np.bincount(truth * size + predicted, minlength=size * size)
+    return counts.reshape(size, size)
+
+
+def _matrix(axes: Axes, counts: Ints, classes: list[str], inches: float) -> Any:
+    with np.errstate(invalid="ignore"):  # a class that was never tested stays blank
+        shares = 100 * counts / counts.sum(axis=1, keepdims=True)
+    image = heat_map(axes, shares, cmap="Blues", vmin=0, vmax=100)
+    axes.invert_yaxis()
+    write_cells(image, shares, 1 if len(classes) < 4 else 0, inches)
+    name_ticks(axes, "x", classes, inches)
+    name_ticks(axes, "y", classes, inches)
+    return image
+
+
+def _scatter(axes: Axes, pairs: Array, limits: tuple[float, float]) -> None:
+    drawn = np.random.default_rng(0).permutation(pairs.shape[1])[:MOST_POINTS]
+    axes.plot(*pairs[:, drawn], "o", color=COLOURS[0], markersize=2.5, markeredgewidth=0, alpha=0.5)
+    axes.plot(limits, limits, color=GREY, linewidth=0.8)

@@ -1,0 +1,140 @@
+"""What the search saw on the first split: the grid's surface, or the simplex's trace."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.colors import Normalize
+from matplotlib.lines import Line2D
+
+from svmlab.report import canvas, scores
+from svmlab.report.canvas import GREY, Drawing, Sheet, fit, mark, name_ticks
+from svmlab.report.panels import Panel, by_dataset, sheets
+from svmlab.spec.metrics import METRICS, Metric
+from svmlab.store.results import Results
+
+_STAR = {"marker": "*", "markersize": 9, "color": "white", "markeredgecolor": "black", "ls": ""}
+
+
+class Search:
+    """Settings tried, one a row, with their scores in the units shown and the one chosen."""
+
+    def __init__(self, title: list[str], trace: list[dict], chosen: dict, metric: Metric) -> None:
+        self.title, self.trace, self.chosen, self.metric = title, trace, chosen, metric
+        self.settings = pd.DataFrame([step["settings"] for step in trace], dtype=object)
+        found = np.array([step["score"] for step in trace], dtype=float) * scores.scale(metric)
+        self.scores = np.where(np.isfinite(found), found, np.nan)
+        self.varied = [key for key, column in self.settings.items() if len(_levels(column)) > 1]
+        self.picked = [i for i, step in enumerate(trace) if _within(step["settings"], chosen)][:1]
+
+    def by_kernel(self) -> list["Search"]:
+        """A search for each kernel, if there are several and they have parameters to show."""
+        if "kernel" not in self.varied or len(self.varied) == 1:
+            return [self]
+        parts: dict[str, list[dict]] = {}
+        for step in self.trace:
+            parts.setdefault(step["settings"]["kernel"], []).append(step)
+        return [
+            Search([*self.title, k], part, self.chosen, self.metric) for k, part in parts.items()
+        ]
+
+
+def _within(settings: dict, chosen: dict) -> bool:
+    return all(chosen.get(key) == value for key, value in settings.items())
+
+
+def _levels(column: pd.Series) -> list[Any]:
+    values = list(dict.fromkeys(column))
+    return sorted(values) if all(type(value) in (int, float) for value in values) else values
+
+
+def tuning(results: Results) -> Iterator[Drawing]:
+    simplex = results.config["tune"]["search"] == "simplex"
+    for dataset, panels in by_dataset(results):
+        searches = [search for panel in panels for search in _searches(results, panel)]
+        if not simplex:
+            searches = [part for search in searches for part in search.by_kernel()]
+        found = [search for search in searches if search.varied and any(search.scores > -np.inf)]
+        for suffix, page, columns in sheets(results, found, most=3):
+            sheet = Sheet([search.title for search in page], columns, aspect=0.85)
+            sheet.title(", ".join([dataset, *panels[0].setting]))
+            caption = _traces(sheet, page) if simplex else _surfaces(sheet, page)
+            yield Drawing(
+                dataset + suffix, f"Tuning on the first split of {dataset}. {caption}", sheet.figure
+            )
+
+
+def _searches(results: Results, panel: Panel) -> list[Search]:
+    key = panel.records.key.iloc[0]
+    details = results.details(key)
+    if not (trace := details.get("trace")):
+        return []
+    # On large data, later rounds score a few settings again on more rows: those do not compare.
+    trace = [step for step in trace if step.get("rows") == trace[0].get("rows")]
+    return [Search([panel.method], trace, results.stored[key]["params"], METRICS[details["score"]])]
+
+
+def _traces(sheet: Sheet, searches: Any) -> str:
+    key: dict[str, Any] = {}
+    kernels: list[str] = []
+    for axes, search in zip(sheet.axes, searches, strict=True):
+        steps = np.arange(1, len(search.scores) + 1)
+        names = search.settings.get("kernel", pd.Series("setting tried", search.settings.index))
+        for name in names.unique():
+            kernels += [name] * (name not in kernels)
+            look = mark(kernels.index(name)) | {"ls": "", "markersize": 3, "markeredgewidth": 0}
+            (key[name],) = axes.plot(steps[names == name], search.scores[names == name], **look)
+        best = (np.fmax if search.metric.higher_is_better else np.fmin).accumulate(search.scores)
+        (line,) = axes.step(steps, best, where="post", color=GREY, linewidth=0.8, zorder=1)
+        axes.plot(steps[search.picked], search.scores[search.picked], **_STAR)
+        axes.locator_params("x", integer=True)
+    sheet.label("Evaluation", scores.title(searches[0].metric))
+    sheet.legend(key | {"best so far": line, "chosen": Line2D([], [], **_STAR)})
+    return "Each point is a setting that the simplex search scored, in order."
+
+
+def _surfaces(sheet: Sheet, searches: Any) -> str:
+    metric, image = searches[0].metric, None
+    values = np.concatenate([search.scores for search in searches])
+    norm = Normalize(np.nanmin(values), np.nanmax(values))
+    for axes, search in zip(sheet.axes, searches, strict=True):
+        if len(search.varied) == 1:
+            _curve(axes, search, 0.6 * sheet.panel)
+        else:
+            image = _surface(axes, search, norm, 0.6 * sheet.panel)
+    caption = "The star is the setting chosen."
+    if image is not None:
+        sheet.colour_bar(image, scores.title(metric))
+        caption += " Lighter is better."
+    if any(len(search.varied) > 2 for search in searches):
+        caption += " Each cell holds the best score over the parameters not shown."
+    return caption
+
+
+def _places(axes: Axes, along: str, column: pd.Series, inches: float) -> Any:
+    """Put a parameter's values along an axis, and return the place of each row's."""
+    levels = _levels(column)
+    name_ticks(axes, along, levels, inches)
+    axes.set(**{f"{along}label": fit(column.name, inches, 1)})
+    return np.array([levels.index(value) for value in column])
+
+
+def _curve(axes: Axes, search: Search, inches: float) -> None:
+    x = _places(axes, "x", search.settings[search.varied[0]], inches)
+    order = np.argsort(x)
+    axes.plot(x[order], search.scores[order], markersize=3, **mark(0))
+    axes.plot(x[search.picked], search.scores[search.picked], **_STAR)
+    axes.set_ylabel(fit(scores.title(search.metric), inches, 2))
+
+
+def _surface(axes: Axes, search: Search, norm: Normalize, inches: float) -> Any:
+    across, up = sorted(search.varied, key=lambda key: (key != "C", key != "gamma"))[:2]
+    x = _places(axes, "x", search.settings[across], inches)
+    y = _places(axes, "y", search.settings[up], inches)
+    grid = np.full((y.max() + 1, x.max() + 1), np.nan)
+    (np.fmax if search.metric.higher_is_better else np.fmin).at(grid, (y, x), search.scores)
+    image = canvas.heat_map(axes, grid, norm=norm, cmap=canvas.shades(search.metric))
+    axes.plot(x[search.picked], y[search.picked], **_STAR)
+    return image

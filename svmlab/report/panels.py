@@ -1,0 +1,83 @@
+"""Which records, means and details go into which panel of a figure."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from svmlab.report import scores
+from svmlab.report.canvas import columns_for, pages, shown
+from svmlab.report.summary import summarise
+from svmlab.spec.metrics import DEFAULT_SCORE, METRICS, Metric
+from svmlab.store.results import Results
+
+MOST_ROWS = 5  # of panels on one page
+_SIDE_SCORES = ("train_accuracy", "noise_removed", "sv_recall")
+
+
+@dataclass(frozen=True)
+class Panel:
+    """One method on one data set, at one combination of `vary`."""
+
+    method: str
+    setting: list[str]
+    records: pd.DataFrame
+
+
+def metrics(results: Results) -> list[Metric]:
+    return [METRICS[name] for name in results.config["metric"]]
+
+
+def main_metric(results: Results) -> Metric:
+    """The first score of the test part that the config lists, or else its task's default."""
+    listed = (m for m in metrics(results) if m.task and m.name not in _SIDE_SCORES)
+    return next(listed, METRICS[DEFAULT_SCORE[results.task]])
+
+
+def means(results: Results, metric: Metric) -> pd.DataFrame:
+    """The numbers of the metric's table, in the units shown, without cells that have none."""
+    cells = summarise(results, metric, {})
+    cells[["mean", "sd"]] *= scores.scale(metric)
+    return cells[cells["mean"].abs() < float("inf")]
+
+
+def gaps(results: Results) -> str:
+    """A sentence for a caption, if the means rest on less than was planned."""
+    status = results.records.status[results.records.permutation == 0]
+    count = (~status.isin(scores.SCORED)).sum()
+    return f" Failed or missing fits are left out: {count:,} in all." if count else ""
+
+
+def setting(keys: Sequence[str], values: Sequence[Any]) -> list[str]:
+    return [f"{key} = {shown(value)}" for key, value in zip(keys, values, strict=True)]
+
+
+def by_dataset(results: Results, every_setting: bool = False) -> Iterator[tuple[str, list[Panel]]]:
+    """Each data set's panels: at its first combination of `vary`, or at every one."""
+    names, keys = scores.method_names(results), results.vary
+    order = list(names.values())
+    for dataset, records in scores.usable(results).groupby("dataset", sort=False):
+        panels = []
+        for values, part in records.groupby(["dataset", *keys], sort=False, dropna=False):
+            row = [
+                Panel(names[pair], setting(keys, values[1:]), cell)
+                for pair, cell in part.groupby(scores.METHOD, sort=False)
+            ]
+            panels += sorted(row, key=lambda panel: order.index(panel.method))
+            if not every_setting:
+                break
+        yield str(dataset), panels
+
+
+def sheets(
+    results: Results, items: Sequence[Any], most: int = 5
+) -> Iterator[tuple[str, Sequence[Any], int]]:
+    """Pages of panels and their columns, which follow the config's lists where those fit."""
+    lists = [results.reducers, results.solvers, *reversed(results.config["vary"].values())]
+    period = next((len(values) for values in lists if len(values) > 1), 1)
+    columns = columns_for(len(items), min(most, 4)) if items else 1
+    if 3 <= period <= most and len(items) % period == 0:
+        columns = period
+    for suffix, page in pages(items, columns * MOST_ROWS):
+        yield suffix, page, columns
