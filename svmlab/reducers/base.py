@@ -10,7 +10,7 @@ from sklearn.utils import _safe_indexing
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
-from svmlab.arrays import Features, Floats, Ints, Shifted
+from svmlab.arrays import Array, Features, Floats, Ints, Shifted
 from svmlab.errors import InputError
 
 Consult: TypeAlias = Callable[[Ints], Floats]
@@ -41,9 +41,13 @@ class Reducer(BaseEstimator):
             raise InputError(str(error)) from None
         if sparse.issparse(rows):
             rows = Shifted(sparse.csr_array(rows), np.zeros(rows.shape[1]))
-        self.classes_, codes = np.unique(labels, return_inverse=True)
-        self.sample_indices_ = self.select(rows, codes)
+        codes = np.unique(labels, return_inverse=True)[1]
+        self.sample_indices_ = self.select(rows, codes, self._consultant(rows, labels))
         return self
+
+    def _consultant(self, X: Features, labels: Array) -> Consult | None:
+        """The machine to consult outside an experiment. Its class weights name the labels."""
+        return None
 
     def fit_resample(self, X: Any, y: Any) -> tuple[Any, Any]:
         """The kept rows of `X` and `y`, in their order and in the containers that they came in."""

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from svmlab.arrays import Floats, Ints
+from svmlab.arrays import Array, Floats, Ints
 from svmlab.errors import InputError
 from svmlab.kernels.gram import Gram
 from svmlab.kernels.rows import Rows
@@ -15,7 +15,7 @@ from svmlab.reducers.base import Consult
 from svmlab.threads import pmap
 
 
-def consultant(machine: Any, rows: Rows, y: Ints) -> Consult:
+def consultant(machine: Any, rows: Rows, y: Array) -> Consult:
     """A `Consult` of `machine`, which has a `Machine`'s `make_kernel` and `fit_path`."""
     codes = np.unique(y, return_inverse=True)[1]
     path = None

@@ -9,7 +9,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import HasMethods, Interval
 
 from svmlab import threads
-from svmlab.arrays import Features, Floats, Ints, Shifted
+from svmlab.arrays import Array, Features, Floats, Ints, Shifted
 from svmlab.errors import InputError
 from svmlab.kernels.rows import as_rows
 from svmlab.machines.base import Classifier
@@ -40,6 +40,7 @@ class MarginReducer(Reducer):
 
     It starts from a small random subset. Each of `rounds` fits `estimator` (by default `SVC()`)
     on the subset, keeps its support vectors, and fills up with the rows nearest the boundary.
+    If a random subset of the same size gets more of the rows right, that is kept instead.
     Give `estimator` the settings of the final machine.
     """
 
@@ -73,28 +74,33 @@ class MarginReducer(Reducer):
         if final == len(y) or classes == 1:
             return stratified(y, final, random)
         consult = consult or self._consultant(X, y)
-        # The steps shrink, because no fit checks the last one.
+        # The steps shrink, because no later round corrects the last one.
         shares = 1 - (1 - START) * np.linspace(1, 0, self.rounds + 1) ** 1.5
-        first, *sizes = np.maximum(shares * final, classes).astype(int)
-        kept = stratified(y, first, random)
+        sizes = np.maximum(shares * final, classes).astype(int)
+        # A band of mixed rows can mislead a stiff machine, such as a linear one, altogether.
+        subsets = self._grown(consult, y, sizes, random), stratified(y, final, random)
+        return min(subsets, key=lambda kept: np.count_nonzero(consult(kept) <= 0))
+
+    def _grown(self, consult: Consult, y: Ints, sizes: Ints, random: np.random.RandomState) -> Ints:
+        kept = stratified(y, sizes[0], random)
         shuffled = random.permutation(len(y))  # ties must not favour the top of a sorted file
-        for number, size in enumerate(sizes, 1):
+        for number, size in enumerate(sizes[1:], 1):
             threads.checkpoint(f"margin round {number} of {self.rounds}")
             claims = priorities(consult(kept), kept, y)
             kept = np.sort(shuffled[np.argsort(claims[shuffled], kind="stable")[:size]])
         return kept
 
-    def _consultant(self, X: Features, y: Ints) -> Consult:
+    def _consultant(self, X: Features, labels: Array) -> Consult:
         estimator = SVC() if self.estimator is None else clone(self.estimator)
         if getattr(estimator, "kernel", None) == "precomputed":
             raise InputError("margin needs rows of features, not a precomputed kernel")
-        labels = self.classes_[y] if hasattr(self, "classes_") else y  # class weights name labels
         if isinstance(estimator, Classifier):
             estimator._validate_params()
             return consultant(estimator, as_rows(X), labels)
-        rows = X.matrix if isinstance(X, Shifted) else X
         if "decision_function_shape" in estimator.get_params():
             estimator.set_params(decision_function_shape="ovr")
+        rows = X.matrix if isinstance(X, Shifted) else X  # `fit` gives no offset
+        codes = np.unique(labels, return_inverse=True)[1]
         return lambda kept: margins(
-            estimator.fit(rows[kept], labels[kept]).decision_function(rows), y
+            estimator.fit(rows[kept], labels[kept]).decision_function(rows), codes
         )
