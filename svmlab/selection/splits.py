@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -53,12 +53,18 @@ def holdout(layout: Layout, train: float, seed: Seed) -> Split:
     rng = np.random.default_rng(seed)
     if layout.groups is not None:
         return _split(_deal_groups(layout, np.array([size, layout.n - size]), rng) == 1)
-    order = _shuffled_by_class(layout, rng)
-    counts = np.bincount(layout.strata)
-    ends = np.cumsum(counts) - counts + _quotas(counts, size)
-    tested = np.empty(layout.n, bool)
-    tested[order] = np.arange(layout.n) >= np.repeat(ends, counts)
+    if size < (classes := np.count_nonzero(np.bincount(layout.strata))):
+        raise InputError(f"train: {train} takes {size} rows, too few for {classes} classes")
+    tested = np.ones(layout.n, bool)
+    tested[subsample(layout, size, rng)] = False
     return _split(tested)
+
+
+def subsample(layout: Layout, size: int, rng: Any) -> Ints:
+    """`size` random rows, in order, with every class in proportion."""
+    from svmlab.reducers.chance import stratified  # loads scikit-learn, which planning does not
+
+    return stratified(layout.strata, size, rng)
 
 
 def kfold(layout: Layout, folds: int, seed: Seed) -> list[Split]:
@@ -72,8 +78,8 @@ def kfold(layout: Layout, folds: int, seed: Seed) -> list[Split]:
     if layout.groups is not None:
         parts = _deal_groups(layout, np.ones(folds), rng)
     else:
-        parts = np.empty(layout.n, int)
-        parts[_shuffled_by_class(layout, rng)] = np.arange(layout.n) % folds
+        parts, order = np.empty(layout.n, int), rng.permutation(layout.n)
+        parts[order[np.argsort(layout.strata[order], kind="stable")]] = np.arange(layout.n) % folds
     return [_split(parts == fold) for fold in range(folds)]
 
 
@@ -97,23 +103,6 @@ def rare_classes(layout: Layout, folds: int) -> dict[int, int]:
 
 def _split(tested: Bools) -> Split:
     return np.flatnonzero(~tested), np.flatnonzero(tested)
-
-
-def _shuffled_by_class(layout: Layout, rng: np.random.Generator) -> Ints:
-    order = rng.permutation(layout.n)
-    return order[np.argsort(layout.strata[order], kind="stable")]
-
-
-def _quotas(counts: Ints, size: int) -> Ints:
-    """`size` rows shared out in proportion, with one for every class while there are enough."""
-    exact = counts * size / counts.sum()
-    quotas = np.floor(exact).astype(int)
-    if size >= np.count_nonzero(counts):
-        quotas = np.maximum(quotas, counts > 0)
-    while quotas.sum() > size:
-        quotas[np.argmax(np.where(quotas > 1, quotas - exact, -np.inf))] -= 1
-    quotas[np.argsort(quotas - exact, kind="stable")[: size - quotas.sum()]] += 1
-    return quotas
 
 
 def _deal_groups(layout: Layout, shares: Floats, rng: np.random.Generator) -> Ints:
