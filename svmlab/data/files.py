@@ -56,6 +56,7 @@ class Part:
     features: Raw
     y: Array | None
     ids: Array | None
+    id_name: str | None
     groups: Array | None
     notes: list[str]
 
@@ -245,7 +246,7 @@ def _part(table: Table, frame: Any, layout: Layout, task: str | None) -> Part:
     groups = columns.categories(frame[layout.group]).codes.astype(int) if layout.group else None
     if groups is not None and groups.min() < 0:
         raise table.error(frame.index[groups.argmin()], f"no {layout.group!r} to group the row by")
-    return Part(features, y, ids, groups, table.notes)
+    return Part(features, y, ids, layout.id, groups, table.notes)
 
 
 def _dense_features(table: Table, frame: Any, layout: Layout) -> Raw:
