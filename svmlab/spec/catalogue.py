@@ -204,7 +204,11 @@ _REDUCERS = [
         "margin",
         "grow a random subset by the rows nearest the machine's boundary",
         "reducers.margin.MarginReducer",
-        {"share": Parameter(SHARE, 0.25, "the share of rows to keep")} | ADD_BACK,
+        {
+            "share": Parameter(SHARE, 0.25, "the share of rows to keep"),
+            "rounds": Parameter(whole(1), 6, "refits while it grows"),
+        }
+        | ADD_BACK,
     ),
 ]
 

@@ -210,8 +210,8 @@ def _axes(root: Node) -> dict[str, list[Node]]:
             raise node.error(f"cannot be varied. {suggestion(head, _VARIED)}")
         if head in ROLES and rest in ("", "name", "label"):
             raise node.error(f"list the entries under `{head}` instead.")
-        if key in ("split", "tune"):
-            raise node.error("name one of its keys, such as split.train or tune.search.")
+        if key == "split":
+            raise node.error("name one of its keys, such as split.train or split.method.")
         axes[key] = [replace(item, key=key) for item in node.entries()]
         if len({repr(item.plain()) for item in axes[key]}) < len(axes[key]):
             raise node.error("has a value twice. Keep one.")

@@ -27,7 +27,12 @@ SPLIT = {
 }
 _SPLIT_KEYS = {"holdout": {"train", "test", "repeats"}, "kfold": {"folds", "repeats"}, "loo": set()}
 _COLUMN = whole(-(2**31)) | TEXT
-_FILE = {"target": _COLUMN, "id": _COLUMN, "group": _COLUMN, "ignore": _COLUMN, "test": TEXT}
+_COLUMN_LISTS = ("ignore", "keep", "categories")
+_FILE = dict.fromkeys(["target", "id", "group", *_COLUMN_LISTS], _COLUMN) | {
+    "test": TEXT,
+    "header": values.FLAG,
+    "sheet": TEXT,
+}
 _GENERATOR = {
     "rows": whole(4),
     "dimensions": whole(1),
@@ -189,9 +194,13 @@ def read_source(entry: Node, folder: Path) -> tuple[str, Path | None, dict[str, 
     if "path" not in fields and "name" not in fields:
         raise entry.error("an entry needs a `name` (see `svmlab datasets`) or a `path`.")
     kinds = _FILE | _GENERATOR
-    options = {k: n.checked(kinds[k]) for k, n in fields.items() if k in kinds and k != "ignore"}
-    if "ignore" in fields and fields["ignore"].value != []:
-        options["ignore"] = [node.checked(_COLUMN) for node in fields["ignore"].entries()]
+    options = {
+        key: [item.checked(_COLUMN) for item in node.entries()]
+        if key in _COLUMN_LISTS
+        else node.checked(kinds[key])
+        for key, node in fields.items()
+        if key in kinds and (node.value != [] or key not in _COLUMN_LISTS)
+    }
     if "test" in options:
         options["test"] = folder / Path(options["test"]).expanduser()
     if "path" not in fields:
@@ -204,9 +213,9 @@ def read_source(entry: Node, folder: Path) -> tuple[str, Path | None, dict[str, 
 def spelled(value: Any) -> str:
     """A setting as a label or a table shows it."""
     if isinstance(value, list):
-        return f"[{','.join(map(spelled, value))}]"
+        return f"[{', '.join(map(spelled, value))}]"
     if isinstance(value, dict):
-        return f"{{{','.join(f'{key}:{spelled(item)}' for key, item in value.items())}}}"
+        return f"{{{', '.join(f'{key}: {spelled(item)}' for key, item in value.items())}}}"
     if isinstance(value, float):
         return f"{value:.12g}"
     return value if isinstance(value, str) else json.dumps(value)
