@@ -9,7 +9,7 @@ from svmlab.machines.path import Planes
 
 
 class Majority(Classifier):
-    """Always the heaviest class. It is a machine with flat planes, so it is saved like any other."""
+    """Always the heaviest class. As a machine with flat planes, it is saved like any other."""
 
     path_keys = ()
     kernel, multiclass = "linear", "ovr"

@@ -47,16 +47,6 @@ def score_all(
     return {name: float(getattr(scorer, name)()) for name in names}
 
 
-def hinge(y: Ints, decisions: Floats) -> Floats:
-    """The mean hinge loss of each candidate, which has a row of `decisions`."""
-    if decisions.ndim == 2:
-        margins = (2 * y - 1) * decisions
-    else:
-        own = y[:, None] == np.arange(decisions.shape[2])
-        margins = decisions[:, own] - np.where(own, -np.inf, decisions).max(axis=2)
-    return np.maximum(1 - margins, 0).mean(axis=1)
-
-
 def _scorer(
     regression: bool, y: Array, predicted: Array, decisions: Floats | None, positive: int | None
 ) -> _Residuals | _Labels:

@@ -19,7 +19,14 @@ from svmlab.selection.recipe import Recipe, Sample
 from svmlab.selection.search import Trial, grid_search, ranked, simplex_search
 from svmlab.selection.space import Axes, Setting
 from svmlab.selection.splits import Layout, Split
-from svmlab.selection.validation import CrossValidation, Outputs, along_paths, doubts, failure
+from svmlab.selection.validation import (
+    CrossValidation,
+    Outputs,
+    along_paths,
+    doubts,
+    failure,
+    hinge,
+)
 from svmlab.spec.method import Tune
 from svmlab.spec.metrics import CAPACITY, METRICS
 
@@ -127,7 +134,7 @@ class _Judge:
 
     def _path(self, shared: Setting, path: list[Setting]) -> list[tuple[float, float, str | None]]:
         """Each setting's merit, loss and problem."""
-        losses = np.zeros(len(path))
+        losses: Floats = np.zeros(len(path))
         try:
             if self.metric.name in CAPACITY:
                 outputs, values = self._unfolded(self.recipe.at(shared), path)
@@ -137,7 +144,7 @@ class _Judge:
                 positive = self.tuner.positive
                 values = scores.score(self.metric.name, y, outputs.predicted, decisions, positive)
                 if self.breaks_ties and decisions is not None:
-                    losses = scores.hinge(y, decisions)
+                    losses = hinge(y, decisions)
         except InputError as error:
             outputs, values = failure(error, np.arange(0), len(path)), np.zeros(len(path))
         merits = self.sign * values

@@ -15,6 +15,7 @@ import numpy as np
 from svmlab.arrays import Array, Floats, Ints
 from svmlab.errors import InputError
 from svmlab.kernels.gram import Gram
+from svmlab.reducers.consulting import margins
 from svmlab.selection.foreign import ForeignSolver
 from svmlab.selection.recipe import Recipe, Sample
 from svmlab.selection.space import REDUCER, Setting
@@ -115,6 +116,7 @@ class CrossValidation:
         recipe, sample = self.recipe.at(shared), self.sample
         gram_of = cache(lambda kernel: Gram(sample.rows, kernel).shared())
         foreign = isinstance(recipe.solver, ForeignSolver)
+        expected = Exception if foreign else InputError
 
         def run(fold: int) -> Outputs:
             checkpoint()
@@ -128,7 +130,7 @@ class CrossValidation:
                 outputs = outputs_of(fitted, gram.take(test), sample, self.decide)
             except CancelledError:
                 raise
-            except Exception if foreign else InputError as error:
+            except expected as error:
                 return failure(error, test, len(path))
             outputs.fit_s, outputs.predict_s = middle - began, perf_counter() - middle
             return outputs
@@ -163,6 +165,11 @@ def doubts(path: Any) -> dict[int, str]:
     """The settings of a path whose fits are degenerate or unfinished."""
     stopped = [s for s, converged in enumerate(path.converged.tolist()) if not converged]
     return dict.fromkeys(stopped, "did not converge") | path.warned
+
+
+def hinge(y: Ints, decisions: Floats) -> Floats:
+    """Each setting's mean hinge loss."""
+    return np.array([np.maximum(1 - margins(values, y), 0).mean() for values in decisions])
 
 
 def failure(error: Exception, rows: Ints, count: int) -> Outputs:
