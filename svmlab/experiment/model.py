@@ -45,12 +45,11 @@ class Model:
         else:
             table = pd.DataFrame({"prediction": decisions * self.spread + self.centre})
         if self.temperature is not None:
-            from svmlab.experiment.probability import probabilities
+            from svmlab.experiment.probability import logits, probabilities
 
+            found = probabilities(logits(self.solution, X, decisions), self.temperature)
             names = [f"p_{label}" for label in self.labels]
-            table = table.join(
-                pd.DataFrame(probabilities(decisions, self.temperature), None, names)
-            )
+            table = table.join(pd.DataFrame(found, columns=names))
         return table.assign(in_domain=self.domain.holds(X))
 
     def predict_file(

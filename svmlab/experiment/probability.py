@@ -4,25 +4,43 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax
 
-from svmlab.arrays import Floats, Ints
+from svmlab.arrays import Features, Floats, Ints
+from svmlab.machines.multiclass import pairs_of
+from svmlab.machines.solution import BATCH, Solution
+
+LEAD = 1e-6
 
 
-def logits(decisions: Floats) -> Floats:
-    """A column for each class, also when there are two."""
-    return np.column_stack([-decisions, decisions]) if decisions.ndim == 1 else decisions
+def logits(solution: Solution, X: Features, decisions: Floats) -> Floats:
+    """A score for each class, largest for the predicted one.
+
+    One-vs-one votes hardly tell a sure row from a doubtful one, so there a class scores its worst
+    margin against another. Only if no class wins all its pairs must the votes settle the lead.
+    """
+    if decisions.ndim == 1:
+        return np.column_stack([-decisions, decisions])
+    if solution.expansion.scheme != "ovo":
+        return decisions
+    rows, count = decisions.shape
+    signs = np.where(np.arange(count - 1) < np.arange(count)[:, None], 1.0, -1.0)
+    worst = np.empty((rows, count))
+    for start in range(0, rows, BATCH):
+        margins = solution.margins(X[start : start + BATCH])
+        worst[start : start + BATCH] = (margins[:, pairs_of(count)] * signs).min(axis=2)
+    worst[np.arange(rows), decisions.argmax(axis=1)] = worst.max(axis=1) + LEAD
+    return worst
 
 
-def probabilities(decisions: Floats, temperature: float) -> Floats:
-    return np.exp(log_softmax(logits(decisions) / temperature, axis=1))
+def probabilities(scores: Floats, temperature: float) -> Floats:
+    return np.exp(log_softmax(scores / temperature, axis=1))
 
 
-def fit_temperature(decisions: Floats, codes: Ints) -> float:
-    """The one with the least log loss on held-out decisions.
+def fit_temperature(scores: Floats, codes: Ints) -> float:
+    """The one with the least log loss on held-out logits.
 
     As in Platt's method, the targets are softened by one row's worth, so that rows without an
     error among them do not claim certainty.
     """
-    scores = logits(decisions)
     size = float(np.ptp(scores, axis=1).mean()) or 1.0
     rows, classes = scores.shape
     targets = (np.eye(classes)[codes] * rows + 1 / classes) / (rows + 1)

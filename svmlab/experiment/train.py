@@ -12,7 +12,7 @@ import pandas as pd
 
 import svmlab
 from svmlab import threads
-from svmlab.arrays import Ints
+from svmlab.arrays import Floats, Ints
 from svmlab.data.files import layout_of
 from svmlab.errors import InputError
 from svmlab.experiment import splitting
@@ -54,7 +54,7 @@ def train(
             progress.once("Note", "final fit", note)
     solution = trained.fitted.solution
     assert solution is not None
-    codes = [] if problem.regression else trained.fitted.coding.labels(solution.classes)
+    codes: Any = [] if problem.regression else trained.fitted.coding.labels(solution.classes)
     about = _about(series, trained, records) | {"n_train": len(rows)}
     if recipe.solver.name == "one-class":
         rows = rows[problem.y[rows] == problem.normal]
@@ -73,10 +73,10 @@ def train(
 
 def _check(config: Config, probability: bool) -> None:
     variant = config.variants[0]
-    roles = {"data set": variant.datasets, "reducer": variant.reducers, "solver": variant.solvers}
-    for role, entries in roles.items():
-        if len(entries) > 1:
-            raise InputError(f"train takes one {role}, not {len(entries)}; `run` compares several")
+    counts = len(variant.datasets), len(variant.reducers), len(variant.solvers)
+    for role, count in zip(("data set", "reducer", "solver"), counts, strict=True):
+        if count > 1:
+            raise InputError(f"train takes one {role}, not {count}; `run` compares several")
     studies = {"vary": config.vary, "noise": variant.noise, "permute": config.permute}
     if key := next((key for key, given in studies.items() if given), None):
         raise InputError(f"`{key}` is for `run`; remove it to train a model")
@@ -140,9 +140,15 @@ def _temperature(series: Series, trained: Trained, rows: Ints) -> float:
     count = min(CALIBRATION_FOLDS, int(layout.units.max()) + 1 - layout.ordered)
     folds = splits.kfold(layout, count, recipe.seed)
 
-    def decide(fold: splits.Split) -> Any:
-        return fit_rows(problem, recipe, fold[0]).predict(problem.data.take(fold[1]))[1]
+    def held_out(fold: splits.Split) -> tuple[Floats, Ints] | None:
+        learned, test = fold
+        if not np.isin(known, problem.y[learned]).all():
+            return None
+        part = fit_rows(problem, recipe, learned)
+        solution, X = part.fitted.solution, part.preprocessor.transform(problem.data.take(test))
+        assert solution is not None
+        return logits(solution, X, solution.decide(X)), np.searchsorted(known, problem.y[test])
 
-    decisions = logits(np.concatenate(threads.pmap(decide, folds)))[:, known]
-    codes = problem.y[np.concatenate([test for _, test in folds])]
-    return fit_temperature(decisions, np.searchsorted(known, codes))
+    if not (found := [pair for pair in threads.pmap(held_out, folds) if pair]):
+        raise InputError("--probability: every fold lacks a class; remove or merge the rare ones")
+    return fit_temperature(*map(np.concatenate, zip(*found, strict=True)))

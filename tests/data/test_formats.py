@@ -45,7 +45,7 @@ SAVED = {
     "row names of R": HEADER + "".join(f"\n{at},{r}" for at, r in enumerate(BODY.split(), 1)),
     "index of pandas": f",{HEADER}" + "".join(f"\n{at},{r}" for at, r in enumerate(BODY.split())),
     "arff": f"% é\n@RELATION r\n{ATTRIBUTES}@attribute label {{yes,no}}\n@DATA\n%\n{BODY}",
-    "keel": f"@relation r\n{ATTRIBUTES.replace('real', 'real[0.5, 4]')}@attribute label{{yes, no}}\n"
+    "keel": f"@relation r\n{ATTRIBUTES.replace('real', 'real[0, 4]')}@attribute label{{yes, no}}\n"
     f"@inputs width, count, tilt\n@outputs label\n@data\n{BODY}",
 }
 

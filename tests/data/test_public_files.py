@@ -41,11 +41,11 @@ def test_row_numbers_cannot_leak_the_class_of_a_sorted_file(shared_data, read):
 
 def errors_on_test_rows(dataset, scale, C, gamma):
     train, test = np.split(np.arange(len(dataset)), [-dataset.n_test])
-    scaler = Preprocessor.fit(dataset.take(train), scale)
-    model = svmlab.SVC(C=C, gamma=gamma).fit(
-        scaler.transform(dataset.take(train)), dataset.y[train]
-    )
-    return np.sum(model.predict(scaler.transform(dataset.take(test))) != dataset.y[test])
+    X = dataset.features
+    if scale != "none":
+        X = Preprocessor.fit(X[train], scale).transform(X)
+    model = svmlab.SVC(C=C, gamma=gamma).fit(X[train], dataset.y[train])
+    return np.sum(model.predict(X[test]) != dataset.y[test])
 
 
 @pytest.mark.parametrize(
