@@ -2,7 +2,7 @@
 # so the training parts are small.
 dataset: [fish-toxicity, aquatic-toxicity]
 solver: {name: svr, kernel: [linear, poly, rbf, sigmoid]}
-split: {method: holdout, train: 100, repeats: 3}
+split: {method: holdout, train: 100, repeats: 10}
 tune: {folds: loo}
 vary: {tune.search: [simplex, grid]}
 metric: [rmse, r2, tune_s]

@@ -4,6 +4,6 @@ dataset: [haberman, breast, german, thyroid, titanic, diabetis]
 solver:
   - {name: smo, label: Plain}
   - {name: smo, class_weight: balanced, label: Weighted}
-split: {method: holdout, repeats: 10}
+split: {method: holdout, repeats: 30}
 tune: {score: balanced_accuracy}
 metric: [balanced_accuracy, sensitivity, accuracy]

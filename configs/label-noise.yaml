@@ -3,6 +3,6 @@
 dataset: [banana, thyroid, heart, gaussian]
 reducer: [none, nn, knn, bp, {name: random, like: bp}]
 solver: smo
-split: {method: holdout, repeats: 10}
+split: {method: holdout, repeats: 30}
 vary: {noise: [0, 0.1, 0.2]}
 metric: [accuracy, noise_removed, sv_recall]

@@ -3,5 +3,5 @@ dataset: [iris, wine, glass, vehicle]
 solver:
   - {name: smo, multiclass: ovo, label: One-vs-one}
   - {name: smo, multiclass: ovr, label: One-vs-rest}
-split: {method: kfold, folds: 5}
+split: {method: kfold, folds: 10, repeats: 3}
 metric: [accuracy, fit_s]

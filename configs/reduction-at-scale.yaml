@@ -15,5 +15,5 @@ reducer:
   - {name: margin, share: 0.25, label: margin-25}
   - {name: random, share: 0.25, label: random-25}
 solver: {name: smo, C: 1, gamma: scale}
-split: {method: holdout, train: 0.8, repeats: 5}
+split: {method: holdout, train: 0.8, repeats: 10}
 metric: [accuracy, kept_share, n_support, train_s]

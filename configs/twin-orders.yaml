@@ -11,5 +11,5 @@ solver:
   - {name: stwsvm-chebyshev, order: 3, kernel: linear, label: Chebyshev 3}
   - {name: stwsvm-chebyshev, order: 4, kernel: linear, label: Chebyshev 4}
   - {name: stwsvm-chebyshev, order: 5, kernel: linear, label: Chebyshev 5}
-split: {method: kfold, folds: 10}
+split: {method: kfold, folds: 10, repeats: 5}
 metric: [accuracy]

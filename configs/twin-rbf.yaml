@@ -9,5 +9,5 @@ solver:
   - {name: stwsvm-chebyshev, order: 2, kernel: rbf, fitness: false, label: No fitness}
   - {name: stwsvm-chebyshev, order: 2, kernel: rbf, form: quadratic, label: Quadratic}
   - {name: smo, kernel: rbf, label: SVM}
-split: {method: holdout, test: 100, repeats: 5}
+split: {method: holdout, test: 100, repeats: 20}
 metric: [train_accuracy, accuracy, fit_s]

@@ -6,17 +6,17 @@ from typing import Any
 import pandas as pd
 
 from svmlab.report import scores, statistics
-from svmlab.report.layout import mean_and_deviation, row_header, row_name
+from svmlab.report.layout import row_header, row_name
 from svmlab.report.summary import row_keys
-from svmlab.report.table import DASH, Table, cells, interval, number, p_value
+from svmlab.report.table import DASH, Table, cells, interval, number, p_phrase, p_value
 from svmlab.spec.metrics import Metric
 from svmlab.store.results import Results
 
 
 def difference_table(results: Results, metric: Metric, summary: pd.DataFrame) -> Table:
     compared = summary[summary.method != summary.baseline]
-    scale, places = scores.scale(metric), scores.decimals(metric, summary["mean"])
-    places += metric.percent
+    unit = scores.unit(metric, summary["mean"])
+    scale, places = unit.scale, unit.places + metric.percent
 
     def show(cell: Any) -> list[str]:
         return [
@@ -40,7 +40,7 @@ def difference_table(results: Results, metric: Metric, summary: pd.DataFrame) ->
     base = bases[0] if len(bases) == 1 else f"the baseline ({', '.join(bases)})"
     header, rows = _listing(results, compared, show)
     return Table(
-        f"{results.name}: {scores.title(metric)}, difference from {base}",
+        f"{results.name}: {unit.title}, difference from {base}",
         [*header, "Difference", "95% interval", "p", "Outcome"],
         rows,
         notes,
@@ -49,19 +49,19 @@ def difference_table(results: Results, metric: Metric, summary: pd.DataFrame) ->
 
 
 def permutation_table(results: Results, metric: Metric, summary: pd.DataFrame) -> Table:
-    places = scores.decimals(metric, summary["mean"])
+    unit = scores.unit(metric, summary["mean"])
 
     def show(cell: Any) -> list[str]:
         return [
-            number(cell.mean * scores.scale(metric), places),
-            mean_and_deviation(cell.permuted_mean, cell.permuted_sd, metric, places),
+            unit.show(cell.mean),
+            unit.show(cell.permuted_mean, cell.permuted_sd),
             number(cell.permutations, 0),
             p_value(cell.permutation_p),
         ]
 
     header, rows = _listing(results, summary, show)
     return Table(
-        f"{results.name}: {scores.title(metric)}, Y-randomisation",
+        f"{results.name}: {unit.title}, Y-randomisation",
         [*header, "Real labels", "Shuffled labels", "Shuffles", "p"],
         rows,
         ["p = (1 + shuffles that score at least as well as the real labels) / (1 + shuffles)."],
@@ -95,12 +95,12 @@ def rank_table(results: Results, metric: Metric) -> Table:
 def _ranking_note(found: statistics.Ranking) -> str:
     if found.p is None:
         return "No test of ranks applies: it needs two methods and two data sets or more."
-    p = p_value(found.p).replace("<", "< ") if found.p < 0.001 else f"= {p_value(found.p)}"
+    p = p_phrase(found.p)
     if found.critical_difference is None:
-        return f"Sign test over {found.sets} data sets: p {p}."
+        return f"Sign test over {found.sets} data sets: {p}."
     verdict = "differ" if found.p < statistics.ALPHA else "are not shown to differ"
     return (
-        f"Friedman's test over {found.sets} data sets: statistic {found.statistic:.2f}, p {p}, so "
+        f"Friedman's test over {found.sets} data sets: statistic {found.statistic:.2f}, {p}, so "
         f"the methods {verdict}. The pairwise p-values are Nemenyi's, whose critical difference "
         f"at 0.05 is {found.critical_difference:.2f} ranks."
     )

@@ -1,6 +1,5 @@
 """A summary laid out as the papers do: a row for each data set, a column for each method."""
 
-import math
 import string
 from typing import Any
 
@@ -23,16 +22,16 @@ _UNRANKED = ("n_train", "n_test")
 
 def score_tables(results: Results, metric: Metric, summary: pd.DataFrame) -> list[Table]:
     """One table; or, when both reducers and solvers vary, a block for each solver."""
-    title = f"{results.name}: {scores.title(metric)}"
-    places = scores.decimals(metric, summary["mean"])
+    unit = scores.unit(metric, summary["mean"])
+    title = f"{results.name}: {unit.title}"
     if len(results.reducers) == 1 or len(results.solvers) == 1:
-        return [_Block(results, metric, summary, places).table(title)]
+        return [_Block(results, metric, summary, unit).table(title)]
     tables = []
     for solver in results.solvers:
         block = summary[summary.solver == solver]
         if solver != "smo":
             block = block.assign(method=block.reducer)
-        tables.append(_Block(results, metric, block, places).table(f"{title}, {solver}"))
+        tables.append(_Block(results, metric, block, unit).table(f"{title}, {solver}"))
     if note := _tuning_note(summary.assign(method=summary.solver)):
         tables[-1].notes.append(note)
     return tables
@@ -46,13 +45,6 @@ def row_name(values: Any) -> list[Cell]:
     return cells(f"{value:.12g}" if isinstance(value, float) else value for value in values)
 
 
-def mean_and_deviation(mean: float, deviation: float, metric: Metric, places: int) -> str:
-    text = number(mean * scores.scale(metric), places)
-    if math.isnan(deviation):
-        return text
-    return f"{text} ± {number(deviation * scores.scale(metric), places)}"
-
-
 def _tuning_note(summary: pd.DataFrame) -> str:
     tuned = summary.groupby("method", sort=False).tuned.any()
     if tuned.all() or not tuned.any():
@@ -61,8 +53,8 @@ def _tuning_note(summary: pd.DataFrame) -> str:
 
 
 class _Block:
-    def __init__(self, results: Results, metric: Metric, summary: pd.DataFrame, places: int):
-        self.results, self.metric, self.summary, self.places = results, metric, summary, places
+    def __init__(self, results: Results, metric: Metric, summary: pd.DataFrame, unit: scores.Unit):
+        self.results, self.metric, self.summary, self.unit = results, metric, summary, unit
         self.methods = list(summary.method.unique())
         self.remarks: dict[str, tuple[str, str]] = {}  # a kind of note -> its mark and text
 
@@ -82,12 +74,12 @@ class _Block:
     def _row(self, row: pd.DataFrame) -> list[Cell]:
         """Only complete cells compete for bold, and only as precisely as they are shown."""
         whole = row[row.failed + row.missing == 0].set_index("method")["mean"].dropna()
-        shown = whole.map(lambda mean: round(mean * scores.scale(self.metric), self.places))
+        shown = whole.map(lambda mean: round(mean * self.unit.scale, self.unit.places))
         best = shown.max() if self.metric.higher_is_better else shown.min()
         winners = shown.index[shown == best] if shown.nunique() > 1 else []
         found = {
             cell.method: Cell(
-                mean_and_deviation(cell.mean, cell.sd, self.metric, self.places),
+                self.unit.show(cell.mean, cell.sd),
                 self._marks(cell),
                 cell.method in winners,
             )

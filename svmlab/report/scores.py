@@ -1,11 +1,13 @@
 """The records of an experiment as the tables, tests and figures all read them."""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from svmlab.errors import InputError
+from svmlab.report.table import number
 from svmlab.spec.document import suggestion
 from svmlab.spec.metrics import METRICS, Metric
 from svmlab.store.results import Results
@@ -84,3 +86,24 @@ def decimals(metric: Metric, values: pd.Series) -> int:
         return 3
     most = 4 if metric.name.endswith("_s") else 12
     return min(max(2 - math.floor(math.log10(sizes.min())), 0), most)
+
+
+@dataclass(frozen=True)
+class Unit:
+    """How a table writes a metric's values."""
+
+    title: str
+    scale: int
+    places: int
+
+    def show(self, mean: float, deviation: float = math.nan) -> str:
+        text = number(mean * self.scale, self.places)
+        return text if math.isnan(deviation) else f"{text} ± {self.show(deviation)}"
+
+
+def unit(metric: Metric, values: pd.Series) -> Unit:
+    """Times that are mostly under a tenth of a second are written in milliseconds."""
+    if metric.name.endswith("_s") and values.dropna().median() < 0.1:
+        name = metric.title.replace("Seconds", "Milliseconds")
+        return Unit(name, 1000, min(decimals(metric, 1000 * values), 2))
+    return Unit(title(metric), scale(metric), decimals(metric, values))

@@ -45,3 +45,7 @@ def interval(low: float, high: float, decimals: int, sign: str = "+") -> str:
 
 def p_value(p: float) -> str:
     return "<0.001" if p < 0.001 else number(p, 3)
+
+
+def p_phrase(p: float) -> str:
+    return "p < 0.001" if p < 0.001 else f"p = {p_value(p)}"

@@ -1,0 +1,165 @@
+"""The papers' claims, each with a rule that turns records into a verdict."""
+
+import math
+import operator
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from svmlab.report import scores, statistics
+from svmlab.report.statistics import Estimate
+from svmlab.report.summary import paired_test
+from svmlab.report.table import DASH, Table, cells, interval, number
+from svmlab.spec.metrics import METRICS
+from svmlab.store.results import Results
+
+HOLDS, FAILS, UNDECIDED = "holds", "does not hold", "undecided"
+RULES = [
+    "A claim holds if the whole 95% interval meets its rule, does not hold if no part of it does, "
+    "and is otherwise undecided. So is a claim with a failed or missing fit. Intervals are not "
+    "adjusted for the number of claims.",
+    "On one data set the interval is the corrected resampled t-test's. Over several, each set "
+    "gives one mean difference, and the interval is Student's over the sets. Times are compared "
+    "as ratios, by their geometric mean, and depend on the machine.",
+    "The papers give no margins. Ours are a quarter for 'far fewer' and one point for "
+    "'comparable'.",
+]
+_TESTS = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le}
+
+
+@dataclass(frozen=True)
+class Claim:
+    """That `metric` of one method against another meets `rule`, such as ">= -1".
+
+    The methods are labels of reducers, or of solvers. The measure is their difference, in points
+    for a percentage, or their ratio for a time. `where` narrows the records, by column.
+    """
+
+    text: str
+    experiment: str
+    metric: str
+    methods: tuple[str, str]
+    rule: str
+    where: Mapping[str, list] = field(default_factory=dict)
+
+    @property
+    def ratio(self) -> bool:
+        return self.metric.endswith("_s")
+
+    def measure(self, results: Results) -> Estimate:
+        first, second = (self._records(results, label) for label in self.methods)
+        paired = first.merge(second, on=["dataset", *results.vary, "split"], suffixes=("", "_b"))
+        values = paired[[self.metric, f"{self.metric}_b"]].where(
+            paired.status.isin(scores.SCORED) & paired.status_b.isin(scores.SCORED), axis=0
+        )
+        if paired.empty or values.isna().any(axis=None):
+            return Estimate(math.nan)
+        a, b = (values[column] for column in values)
+        gaps = np.log(a / b) if self.ratio else (a - b) * scores.scale(METRICS[self.metric])
+        by_set = gaps.groupby(paired.dataset).mean()
+        found = statistics.t_test(by_set) if len(by_set) > 1 else paired_test(paired, gaps)
+        return Estimate(*np.exp(found[:3]), found.p) if self.ratio else found
+
+    def verdict(self, found: Estimate) -> str:
+        if math.isnan(found.low):
+            return UNDECIDED
+        sign, bound = self.rule.split()
+        ends = [_TESTS[sign](end, float(bound)) for end in (found.low, found.high)]
+        return HOLDS if all(ends) else UNDECIDED if any(ends) else FAILS
+
+    def _records(self, results: Results, label: str) -> pd.DataFrame:
+        records = scores.planned(results)
+        role = "reducer" if label in results.reducers else "solver"
+        wanted = {role: [label], "permutation": [0], **self.where}
+        return records[records.reindex(columns=list(wanted)).isin(wanted).all(axis=1)]
+
+
+def _bp(text: str, metric: str, against: str, rule: str, dataset: str = "") -> Claim:
+    sets = ["banana", "breast", "thyroid", "heart", "titanic", "diabetis"]
+    where = {"dataset": [dataset] if dataset else sets}
+    return Claim(text, "bp-svm", metric, ("bp", against), rule, where)
+
+
+def _twin(kernel: str) -> list[Claim]:
+    lines = [
+        ("Chebyshev 2 is more accurate than the dual", "accuracy", "BUTWSVCM", "DUTWSVCM", "> 0"),
+        ("Chebyshev 2 is more accurate than Bernstein 5", "accuracy", "BUTWSVCM", "BETWSVCM", "> 0"),
+        ("Chebyshev 2 fits faster than the dual", "fit_s", "BUTWSVCM", "DUTWSVCM", "< 1"),
+        ("Chebyshev 2 fits faster than Bernstein 5", "fit_s", "BUTWSVCM", "BETWSVCM", "< 1"),
+        ("The dual twin fits four times as fast as an SVM", "fit_s", "DUTWSVCM", "SVM", "<= 0.25"),
+        ("Control: the quadratic form fits faster than the dual", "fit_s", "Quadratic", "DUTWSVCM", "< 1"),
+        ("Control: fitness weights raise accuracy", "accuracy", "BUTWSVCM", "No fitness", "> 0"),
+    ]  # fmt: skip
+    return [
+        Claim(text, f"twin-{kernel}", metric, (first, second), rule)
+        for text, metric, first, second, rule in lines
+    ]
+
+
+def _order(text: str, family: str, first: int, second: int) -> Claim:
+    methods = (f"{family} {first}", f"{family} {second}")
+    return Claim(text, "twin-orders", "accuracy", methods, "> 0")
+
+
+def _at_scale(text: str, metric: str, methods: tuple[str, str], rule: str) -> Claim:
+    return Claim(text, "reduction-at-scale", metric, methods, rule)
+
+
+CLAIMS = {
+    "BP-SVM paper": [
+        _bp("BP trains on far fewer points than the SVM", "kept_share", "none", "<= -25"),
+        _bp("BP trains on fewer points than NN", "kept_share", "nn", "< 0"),
+        _bp("BP trains on fewer points than KNN", "kept_share", "knn", "< 0"),
+        _bp("BP's accuracy is comparable to the SVM's", "accuracy", "none", ">= -1"),
+        _bp("On Breast, BP is at or above the SVM", "accuracy", "none", ">= 0", "breast"),
+        _bp("On Thyroid, BP is at or above the SVM", "accuracy", "none", ">= 0", "thyroid"),
+        _bp("BP costs less than the SVM: the fit alone", "fit_s", "none", "< 1"),
+        _bp("BP costs less than the SVM: reducer and fit", "train_s", "none", "< 1"),
+        _bp("BP costs less than the SVM: reducer, tuning and fit", "total_s", "none", "< 1"),
+        Claim(
+            "NN deletes support vectors that KNN keeps",
+            *("bp-svm", "sv_recall", ("knn", "nn"), "> 0"),
+        ),
+        Claim(
+            "BP removes noisy rows: more flipped labels than chance does",
+            *("label-noise", "noise_removed", ("bp", "random"), "> 0", {"noise": [0.1]}),
+        ),
+        _bp("Control: BP is more accurate than as many random rows", "accuracy", "random", "> 0"),
+    ],
+    "twin paper, linear kernel": _twin("linear"),
+    "twin paper, RBF kernel": _twin("rbf"),
+    "twin paper, orders": [
+        _order("Order 5 (equal to 4) is Bernstein's best", "Bernstein", 5, 2),
+        _order("Order 2 (equal to 3) is Chebyshev's best", "Chebyshev", 2, 4),
+    ],
+    "our own, on large sets": [
+        _at_scale("BP beats as many random rows", "accuracy", ("bp", "random-bp"), "> 0"),
+        _at_scale(
+            "Margin at 25% beats as many random rows", "accuracy", ("margin-25", "random-25"), "> 0"
+        ),
+        _at_scale("BP saves time, reducer counted", "train_s", ("bp", "none"), "< 1"),
+        _at_scale(
+            "Margin at 25% saves time, reducer counted", "train_s", ("margin-25", "none"), "< 1"
+        ),
+    ],
+}
+
+
+def claim_tables(experiments: Mapping[str, Results]) -> list[Table]:
+    header = ["Claim", "Rule", "Found", "95% interval", "Verdict"]
+    return [
+        Table(f"Claims: {source}", header, [cells(_line(claim, experiments)) for claim in claims])
+        for source, claims in CLAIMS.items()
+    ]
+
+
+def _line(claim: Claim, experiments: Mapping[str, Results]) -> list[str]:
+    title = scores.title(METRICS[claim.metric]).replace("Seconds", "Time")
+    rule = f"{title}: {(' / ' if claim.ratio else ' minus ').join(claim.methods)} {claim.rule}"
+    if claim.experiment not in experiments:
+        return [claim.text, rule, "not run", DASH, UNDECIDED]
+    found, sign = claim.measure(experiments[claim.experiment]), "" if claim.ratio else "+"
+    shown = [number(found.mean, 2, sign), interval(found.low, found.high, 2, sign)]
+    return [claim.text, rule, *shown, claim.verdict(found)]

@@ -1,0 +1,175 @@
+"""The papers' tables and figures, the verdicts on their claims, and our own studies, as a page."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from urllib.parse import quote
+
+from svmlab import smoothing
+from svmlab.errors import InputError
+from svmlab.report import claims, figures, formats, tables
+from svmlab.report.drift import drift_table
+from svmlab.report.figures import Saved
+from svmlab.report.table import DASH, Cell, Table, cells
+from svmlab.store.results import Results
+
+PAGE = "README.md"
+DPI = 130
+PAPERS = ("bp-svm", "twin-linear", "twin-rbf", "twin-orders")
+_STUDIES = {  # name -> baseline, kinds of figure
+    "reduction-at-scale": ("none", ["kept"]),
+    "multiclass": ("One-vs-one", []),
+    "imbalanced": ("Plain", []),
+    "label-noise": (None, ["vary"]),
+    "sensitivity": (None, ["vary"]),
+    "time-by-size": (None, ["vary"]),
+}
+_SIGNATURE = "`svmlab reproduce` wrote this page"
+_INTRODUCTION = (
+    f"{_SIGNATURE} from the records of one run. The papers' formulas and "
+    "result tables were lost from the copies that we have, so every number here is ours. Tables "
+    "and figures carry the papers' numbering and follow the set-up that their prose describes."
+)
+
+
+@dataclass
+class Section:
+    title: str
+    text: list[str]
+    tables: list[Table]
+    figures: list[Saved] = field(default_factory=list)
+
+
+class Page:
+    """Figures go into `folder`/figures as their sections are made."""
+
+    def __init__(self, experiments: Mapping[str, Results], folder: Path) -> None:
+        self.experiments, self.folder = experiments, folder
+        theory = figures.write_theory(folder / "figures", ["png"], DPI)
+        self.theory = {saved.kind: saved for saved in theory}
+        self.papers = [*self._bp_paper(), self._twin_paper()]
+        self.verdicts = Section("Claims", claims.RULES, claims.claim_tables(experiments))
+        drift = drift_table(experiments.values(), folder / "reference")
+        self.drift = Section("Reproducibility", [], [drift])
+
+    def text(self) -> str:
+        """What the terminal shows."""
+        sections = [*self.papers, self.verdicts, self.drift]
+        return formats.write([table for section in sections for table in section.tables], "text")
+
+    def save(self) -> Path:
+        return figures.write_file(self.folder / PAGE, self._markdown().encode())
+
+    def _markdown(self) -> str:
+        bound = Section("The VC bound", [], [], [self.theory["vc"]])
+        parts = ["# Results", _INTRODUCTION, self._environment()]
+        for section in [self.verdicts, *self.papers, bound, *self._studies(), self.drift]:
+            parts += [f"## {formats.markdown_text(section.title)}", *section.text]
+            parts += map(formats.as_markdown, section.tables)
+            for saved in section.figures:
+                caption = formats.markdown_text(saved.caption)
+                link = quote(saved.path.relative_to(self.folder).as_posix())
+                parts += [f"![{saved.name}]({link})", caption]
+        return "\n\n".join(parts) + "\n"
+
+    def _environment(self) -> str:
+        first = next(iter(self.experiments.values()))
+        facts = [f"{key} {value}" for key, value in first.environment.items()]
+        timed = all(results.records.timed.all() for results in self.experiments.values())
+        times = "one fit at a time" if timed else "while other fits ran, so they are rough"
+        return formats.markdown_text(f"Run on: {'; '.join(facts)}. Times were taken {times}.")
+
+    def _figures(self, results: Results, kinds: list[str]) -> list[Saved]:
+        folder = self.folder / "figures" / results.name
+        return figures.write_figures(results, folder, ["png"], kinds, DPI)
+
+    def _bp_paper(self) -> Iterator[Section]:
+        if not (results := self.experiments.get("bp-svm")):
+            return
+        accuracy, *tests = tables.build(results, ["accuracy"], baseline="none")
+        numbered = [tables.dataset_table(results), *tables.build(results, ["n_kept"]), accuracy]
+        shown = [_titled(f"Table {n}", table) for n, table in enumerate(numbered, 1)]
+        shown += tests + tables.build(results, ["sv_recall", "fit_s", "train_s", "total_s"])
+        numbers = {"boundaries-gaussian": "3 and 5", "boundaries-banana": "4 and 6"}
+        drawn = {saved.name: saved for saved in self._figures(results, ["boundaries", "ranks"])}
+        pictures = [
+            _captioned(f"Figures {which}", drawn.pop(name))
+            for name, which in numbers.items()
+            if name in drawn
+        ]
+        text = (
+            "Li, Wang, Zhang and Zhou. The kernel is linear on Diabetis and Gaussian, and RBF "
+            "elsewhere. Random-SVM is our control: it trains on as many rows as BP-SVM, drawn by "
+            "chance. The paper's figures 1 and 2 explain the method and hold no results."
+        )
+        yield Section("The BP-SVM paper", [text], shown, pictures + list(drawn.values()))
+
+    def _twin_paper(self) -> Section:
+        bernstein, chebyshev, remez = (
+            Table(title, list(rows[0]), [cells(row.values()) for row in rows])
+            for title, rows in smoothing.tables().items()
+        )
+        shown = [_titled(f"Table {n}", t) for n, t in enumerate([bernstein, remez, chebyshev], 1)]
+        for number, name in [(4, "twin-linear"), (5, "twin-rbf")]:
+            if results := self.experiments.get(name):
+                shown += [_titled(f"Table {number}", table) for table in tables.build(results)]
+        if results := self.experiments.get("twin-orders"):
+            shown += [_titled("Table 6", table) for table in order_tables(results)]
+        text = (
+            "Tang, Bai and Yang (2017). DUTWSVCM is the dual twin machine, BETWSVCM the one "
+            "smoothed by Bernstein's polynomial of order 5, and BUTWSVCM by Chebyshev's of order "
+            "2. The other columns are our controls: BUTWSVCM without fitness weights, BUTWSVCM "
+            "in its quadratic form, and an SVM. The paper does not name its data sets; these are "
+            "our choice."
+        )
+        figure = _captioned("Figure 1", self.theory["smoothing"])
+        return Section("The twin paper", [text], shown, [figure])
+
+    def _studies(self) -> Iterator[Section]:
+        for name, results in self.experiments.items():
+            if name not in PAPERS:
+                baseline, kinds = _STUDIES.get(name, (None, []))
+                first, *rest = results.config["metric"]
+                shown = [tables.dataset_table(results), *tables.build(results, [first], baseline)]
+                shown += tables.build(results, rest) if rest else []
+                yield Section(f"Study: {name}", [], shown, self._figures(results, kinds))
+
+
+def require_writable(folder: Path) -> None:
+    """The page replaces an earlier page, but never a README of the user's own."""
+    path = folder / PAGE
+    if path.is_file() and _SIGNATURE.encode() not in path.read_bytes():
+        raise InputError(f"{path} is not svmlab's, and would be replaced. Choose another --out.")
+
+
+def order_tables(results: Results) -> Iterator[Table]:
+    """Accuracy by order, for each family of polynomials, with a dash for order 1."""
+    for family in ("Bernstein", "Chebyshev"):
+        own = {label: s for label, s in results.solvers.items() if label.startswith(family)}
+        plan = [series for series in results.plan if series["solver"] in own]
+        if not plan:
+            continue
+        table = tables.build(replace(results, solvers=own, plan=plan), ["accuracy"])[0]
+        at, body = table.stubs, len(table.rows) - table.footers
+        yield replace(
+            table,
+            title=f"{table.title}, {family}",
+            header=[*table.header[:at], f"{family} 1", *table.header[at:]],
+            rows=[
+                [*row[:at], Cell(DASH, "1" if index < body else ""), *row[at:]]
+                for index, row in enumerate(table.rows)
+            ],
+            notes=[
+                "(1) Order 1 is a straight line, which cannot be joined to max(0, x) as a convex "
+                "loss, so the machines refuse it. Each odd order equals the even one below it.",
+                *table.notes,
+            ],
+        )
+
+
+def _titled(label: str, table: Table) -> Table:
+    return replace(table, title=f"{label}. {table.title}")
+
+
+def _captioned(label: str, saved: Saved) -> Saved:
+    return replace(saved, caption=f"{label}. {saved.caption}")
