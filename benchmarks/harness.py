@@ -90,13 +90,14 @@ def timed(work: Callable[[], Any]) -> tuple[float, Any]:
 def race(
     ours: Callable[[], Any],
     peers: dict[str, Callable[[], Any]] | None = None,
-    warm_up: Callable[[], Any] | None = None,
+    warm: bool = False,
 ) -> Race:
-    """Run the contestants in turn. `warm_up` stands in for svmlab's untimed first run."""
+    """Run the contestants in turn. If `warm`, the caller has given svmlab its untimed run."""
     contestants = {OURS: ours, **(peers or {})}
     times: dict[str, list[float]] = {name: [] for name in contestants}
     answers: dict[str, Any] = {}
-    (warm_up or ours)()
+    if not warm:
+        ours()
     for turn in range(size(MOST_RUNS, 2)):
         for name, work in contestants.items():
             if sum(times[name]) >= ENOUGH_S:

@@ -1,6 +1,6 @@
 """Every suite, by the name that the command line takes, in the order of the report."""
 
-from benchmarks.suites import commands, fits, reducers, scale, tuning, twin
+from benchmarks.suites import commands, fits, models, reducers, scale, tuning, twin
 
 SUITES = fits.SUITES | tuning.SUITES | twin.SUITES | reducers.SUITES | scale.SUITES
-SUITES |= commands.SUITES
+SUITES |= commands.SUITES | models.SUITES

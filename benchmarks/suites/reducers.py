@@ -27,7 +27,8 @@ def _editing(k: int, columns: int) -> Iterator[Row]:
         sampling_strategy="all", n_neighbors=k, kind_sel="mode", n_jobs=CORES
     )
     peers = {"imbalanced-learn": partial(_kept, peer, X, y)}
-    result = race(partial(_kept, ours, X, y), peers, partial(_kept, ours, X[:10_000], y[:10_000]))
+    _kept(ours, X[:20_000], y[:20_000])
+    result = race(partial(_kept, ours, X, y), peers, warm=True)
     differing = len(np.setxor1d(*result.answers.values()))
     yield Row(f"{differing} kept rows differ", differing == 0, shape(X), result.seconds)
 

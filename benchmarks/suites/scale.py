@@ -20,7 +20,7 @@ def _growth(machine: str, data: Callable[[], Pair], **settings: Any) -> Iterator
     X, y = data()
     model, tenth = getattr(svmlab, machine)(**settings), slice(len(y) // 10)
     small = race(partial(model.fit, X[tenth], y[tenth])).seconds[OURS]
-    result = race(partial(model.fit, X, y), warm_up=lambda: None)
+    result = race(partial(model.fit, X, y), warm=True)
     check = _near_best if "Twin" in machine else certify
     figures = {"times a tenth's": result.seconds[OURS] / small, "peak GB": result.peak_gb}
     yield Row(*check(model, X, y), shape(X), result.seconds, figures)
