@@ -7,12 +7,13 @@ import numpy as np
 from sklearn.utils._param_validation import Interval, StrOptions
 
 from svmlab.arrays import Features, Ints
-from svmlab.kernels.functions import Kernel
+from svmlab.kernels.functions import NAMES, Kernel
 from svmlab.kernels.rows import as_rows
+from svmlab.machines.base import Machine
 from svmlab.reducers.base import Consult, Reducer
 from svmlab.reducers.neighbours import Neighbours
 
-EUCLIDEAN = {"linear", "rbf", "exponential"}  # kernels with the input space's own neighbours
+EUCLIDEAN = ("linear", "rbf", "exponential")  # kernels with the input space's own neighbours
 
 
 def pruned(points: Neighbours, among: Ints, k: int, threshold: float) -> Ints:
@@ -31,13 +32,10 @@ def pruned(points: Neighbours, among: Ints, k: int, threshold: float) -> Ints:
 class NeighbourReducer(Reducer):
     """A rule on nearest neighbours, in the input space or in a kernel's feature space."""
 
-    _parameter_constraints: ClassVar = {
+    _parameter_constraints: ClassVar = Machine._parameter_constraints | {
         "k": [Interval(Integral, 1, None, closed="left")],
         "threshold": [Interval(Real, 0, 1, closed="both")],
-        "kernel": [StrOptions(EUCLIDEAN | {"poly", "sigmoid"}), callable],
-        "gamma": [StrOptions({"scale", "auto"}), Interval(Real, 0, None, closed="neither")],
-        "degree": [Interval(Integral, 1, None, closed="left")],
-        "coef0": [Interval(Real, None, None, closed="neither")],
+        "kernel": [StrOptions(set(NAMES)), callable],
     }
 
     def __init__(
@@ -59,15 +57,9 @@ class NeighbourReducer(Reducer):
         return np.flatnonzero(keep[points.of_row])
 
     def _kernel(self, X: Features) -> Kernel | None:
-        if callable(self.kernel):
-            return Kernel("callable", function=self.kernel)
         if self.kernel in EUCLIDEAN:
             return None
-        gamma = self.gamma
-        if isinstance(gamma, str):
-            variance = as_rows(X).variance(None) if gamma == "scale" else 1.0
-            gamma = 1 / (X.shape[1] * variance) if variance else 1.0
-        return Kernel(self.kernel, gamma, self.degree, self.coef0)
+        return Machine.make_kernel(self, as_rows(X))  # it has the same parameters
 
 
 class NNReducer(NeighbourReducer):

@@ -172,6 +172,7 @@ class KernelFinder(_TileFinder):
         super().__init__(among, WIDE_TILE)
         self.gram, self.places = gram, places
         self.diagonal = gram.diagonal()
+        _ = gram.scale  # refuses a kernel that overflows
 
     def bounds(self, queries: Ints, careful: bool) -> Iterable[Floats]:
         left = self.gram.take(queries)
@@ -189,5 +190,5 @@ def euclidean_finder(X: Any, among: Ints) -> Finder:
     """The quickest finder for these rows, dense or sparse."""
     if not isinstance(X, np.ndarray):
         return SparseFinder(X, among)
-    tree_pays = np.log(len(among) + 1) >= X.shape[1] * np.log(4)
+    tree_pays = len(among) >= 4 ** X.shape[1]
     return TreeFinder(X, among) if tree_pays else DenseFinder(X, among)

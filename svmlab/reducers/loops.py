@@ -1,13 +1,14 @@
 """The neighbour search's two compiled loops."""
 
-from numba import njit, uint64
+from numba import uint64
 
 from svmlab.arrays import Floats, Ints
+from svmlab.kernels.simd import compiled
 
 RUN = 64  # entries tested at once; in a long search most runs hold nothing new
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def keep_smallest(tile: Floats, first: int, values: Floats, columns: Ints) -> None:
     """Merge each row of `tile`, whose columns count from `first`, into that row's max-heap."""
     width, size = tile.shape[1], values.shape[1]
@@ -36,7 +37,7 @@ def keep_smallest(tile: Floats, first: int, values: Floats, columns: Ints) -> No
                 largest = values[i, 0]
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled
 def tally(
     queries: Ints, found: Ints, distances: Floats, points: Ints, k: int, slack: float, out: Floats
 ) -> None:

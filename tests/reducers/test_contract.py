@@ -11,7 +11,7 @@ from sklearn.base import clone
 from sklearn.datasets import make_blobs
 from sklearn.utils.estimator_checks import check_estimator
 
-from svmlab import BoundaryReducer, KNNReducer, NNReducer, RandomReducer
+from svmlab import SVC, BoundaryReducer, KNNReducer, MarginReducer, NNReducer, RandomReducer
 from svmlab.errors import InputError
 
 REDUCERS = [
@@ -21,6 +21,7 @@ REDUCERS = [
     BoundaryReducer(prune="last", kernel="poly"),
     RandomReducer(random_state=0),
     RandomReducer(like=BoundaryReducer(), random_state=0),
+    MarginReducer(random_state=0),
 ]
 X, y = make_blobs([70, 50, 30], cluster_std=3.5, random_state=0)
 
@@ -88,6 +89,9 @@ def test_bad_data_is_refused(reducer, rows, labels, cause):
         (KNNReducer(threshold=1.5), "'threshold'"),
         (NNReducer(kernel="precomputed"), "'kernel'"),
         (BoundaryReducer(prune="never"), "'prune'"),
+        (NNReducer(kernel="poly", degree=200, gamma=1), "overflow"),
+        (MarginReducer(rounds=0), "'rounds'"),
+        (MarginReducer(estimator=SVC(kernel="precomputed")), "precomputed"),
         (RandomReducer(share=0), "'share'"),
         (RandomReducer(share=0.5, like=NNReducer()), "only one"),
         (RandomReducer(like=KNNReducer(k=0)), "'k'"),
@@ -99,7 +103,7 @@ def test_bad_settings_are_refused(bad, cause):
 
 
 @pytest.mark.parametrize(
-    "estimator", [NNReducer(), KNNReducer(), BoundaryReducer(), RandomReducer()]
+    "estimator", [NNReducer(), KNNReducer(), BoundaryReducer(), RandomReducer(), MarginReducer()]
 )
 def test_scikit_learn_checks(estimator):
     results = check_estimator(estimator, on_skip=None, on_fail=None)

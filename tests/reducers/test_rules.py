@@ -5,10 +5,11 @@ import tracemalloc
 import numpy as np
 import pytest
 import reducers_brute as brute
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 from scipy import sparse
+from scipy.spatial.distance import cdist
 from sklearn.metrics.pairwise import polynomial_kernel, sigmoid_kernel
 
 from svmlab import BoundaryReducer, KNNReducer, NNReducer, threads
@@ -62,6 +63,7 @@ FINDERS = {
 
 
 @pytest.mark.parametrize("finder", FINDERS)
+@settings(max_examples=80)
 @given(problem=problems(), rule=rules)
 def test_every_finder_equals_brute_force_in_any_row_order(finder, problem, rule):
     (X, y, order), (reducer, reference, keys) = problem, rule
@@ -78,8 +80,6 @@ def test_every_finder_equals_brute_force_in_any_row_order(finder, problem, rule)
 @pytest.mark.parametrize("columns", [2, 12])
 @pytest.mark.parametrize("jobs", [1, 2])
 def test_many_rows_equal_brute_force(columns, jobs):
-    from scipy.spatial.distance import cdist
-
     random = np.random.default_rng(0)
     y = random.integers(3, size=2500)
     X = (random.normal(size=(2500, columns)) + y[:, None]).round(1)
