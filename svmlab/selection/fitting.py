@@ -17,9 +17,8 @@ from svmlab.kernels.gram import Gram
 from svmlab.kernels.rows import as_rows
 from svmlab.machines.classifiers import SVC, NuSVC
 from svmlab.machines.solution import Solution
-from svmlab.reducers.base import Reducer
 from svmlab.selection.capacity import capacities, passes_mercer
-from svmlab.selection.foreign import ForeignFit, ForeignReducer, ForeignSolver
+from svmlab.selection.foreign import Foreign, ForeignFit, ForeignReducer, ForeignSolver
 from svmlab.selection.majority import Majority
 from svmlab.selection.recipe import Coding, Recipe, Sample, refuse
 from svmlab.selection.space import Setting, Space, describe, merged
@@ -200,34 +199,19 @@ def _unit(recipe: Recipe, sample: Sample, unit: str) -> float:
 
 
 def _recipe(solver: Method, reducer: Method, seed: int) -> Recipe:
-    if solver.estimator:
-        machine: Any = ForeignSolver(_instance(solver, seed))
-    else:
-        machine = Majority() if solver.name == "majority" else _instance(solver, seed)
-    return Recipe(machine, _reducer(reducer, seed), reducer.settings.get("add_back", False))
+    machine = Majority() if solver.name == "majority" else _instance(solver, ForeignSolver, seed)
+    chooser = None if reducer.name == "none" else _instance(reducer, ForeignReducer, seed)
+    return Recipe(machine, chooser, reducer.settings.get("add_back", False))
 
 
-def _reducer(method: Method, seed: int) -> Reducer | None:
-    if method.name == "none":
-        return None
-    if method.estimator:
-        return ForeignReducer(_instance(method, seed))
+def _instance(method: Method, adapter: type[Foreign], seed: int) -> Any:
     settings = {key: value for key, value in method.settings.items() if key != "add_back"}
+    if method.estimator:
+        module, _, name = method.estimator.rpartition(".")
+        return adapter(getattr(import_module(module), name), settings, seed)
+    kind = method.spec.load()
     if method.like:
-        settings["like"] = _reducer(method.like, seed)
-    if "random_state" in method.spec.load()._parameter_constraints:
-        settings["random_state"] = seed % 2**32
-    return _instance(replace(method, settings=settings), seed)
-
-
-def _instance(method: Method, seed: int) -> Any:
-    """The method's estimator. A user's class gets the run's seed, unless it was given its own."""
-    if not method.estimator:
-        return method.spec.load()(**method.spec.presets, **method.settings)
-    module, _, name = method.estimator.rpartition(".")
-    instance = getattr(import_module(module), name)(**method.settings)
-    params = instance.get_params() if hasattr(instance, "get_params") else {}
-    for key, value in params.items():
-        if key.rpartition("__")[2] == "random_state" and value is None:
-            instance.set_params(**{key: seed % 2**32})
-    return instance
+        settings["like"] = _instance(method.like, adapter, seed)
+    if "random_state" in kind._parameter_constraints:
+        settings["random_state"] = seed
+    return kind(**method.spec.presets, **settings)

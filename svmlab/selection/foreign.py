@@ -1,14 +1,14 @@
-"""Other people's estimators and reducers, made to look like ours: clone, then fit."""
+"""Other people's estimators and reducers, made to look like ours: build one, then fit it."""
 
 from __future__ import annotations
 
 from collections import defaultdict
+from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import BaseEstimator, clone
 
 from svmlab.arrays import Array, Features, Floats, Ints, Shifted
 from svmlab.errors import InputError
@@ -30,6 +30,28 @@ def _plain(X: Features) -> Any:
         "Scaled sparse rows for another library's class (`scale: none` keeps them sparse)",
     )
     return X.toarray()
+
+
+@dataclass
+class Foreign:
+    """A class and its arguments, from which each fit gets a new instance."""
+
+    kind: type
+    params: dict[str, Any]
+    seed: int
+
+    def build(self) -> Any:
+        """Keys like `step__C` reach inside. Any `random_state` that is None gets the seed."""
+        params = deepcopy(self.params)
+        nested = {key: params.pop(key) for key in self.params if "__" in key}
+        instance = self.kind(**params)
+        if hasattr(instance, "get_params"):
+            unset = (key for key, value in instance.get_params().items() if value is None)
+            seeds = {key: self.seed for key in unset if key.split("__")[-1] == "random_state"}
+            instance.set_params(**seeds | nested)
+        elif getattr(instance, "random_state", 0) is None:
+            instance.random_state = self.seed
+        return instance
 
 
 @dataclass
@@ -78,19 +100,16 @@ class ForeignPath:
         return None if decisions is None else decisions[None]
 
 
-class ForeignSolver(BaseEstimator):
+class ForeignSolver(Foreign):
     """Gives a scikit-learn estimator a `Machine`'s `fit_path`, for paths of one setting."""
 
     path_keys: ClassVar[tuple[str, ...]] = ()
-
-    def __init__(self, estimator: Any) -> None:
-        self.estimator = estimator
 
     def make_kernel(self, rows: Any, weights: None = None) -> Kernel:
         return Kernel("linear")  # never evaluated: the Gram only carries the rows
 
     def fit_path(self, gram: Gram, y: Array, *unused: Any) -> ForeignPath:
-        estimator = clone(self.estimator)
+        estimator = self.build()
         estimator.fit(_plain(gram.rows.features()), y.copy())
         support = gram.rows.index[getattr(estimator, "support_", slice(0))]
         fit = ForeignFit(estimator, support, bool(np.all(getattr(estimator, "converged_", True))))
@@ -98,14 +117,11 @@ class ForeignSolver(BaseEstimator):
         return ForeignPath(fit, classes, converged=np.array([fit.converged]))
 
 
-class ForeignReducer(Reducer):
+class ForeignReducer(Foreign, Reducer):
     """Turns a class with `fit_resample` into a choice of rows."""
 
-    def __init__(self, estimator: Any) -> None:
-        self.estimator = estimator
-
     def select(self, X: Features, y: Ints, consult: Consult | None = None) -> Ints:
-        sampler = clone(self.estimator, safe=False)
+        sampler = self.build()
         kept = sampler.fit_resample(_plain(X), y.copy())
         if hasattr(sampler, "sample_indices_"):
             return np.sort(np.arange(len(y))[sampler.sample_indices_])

@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 
 from svmlab.arrays import Array, Bools, Floats, Ints
 from svmlab.errors import InputError
@@ -18,7 +17,7 @@ from svmlab.kernels.rows import Rows
 from svmlab.machines.path import Path, Planes
 from svmlab.reducers.base import Reducer
 from svmlab.reducers.consulting import consultant
-from svmlab.selection.foreign import ForeignReducer, ForeignSolver
+from svmlab.selection.foreign import Foreign
 from svmlab.selection.space import REDUCER, Setting
 from svmlab.threads import checkpoint
 
@@ -76,12 +75,8 @@ class Recipe:
         """This recipe with some parameters changed."""
         reducing = {k.removeprefix(REDUCER): v for k, v in setting.items() if k.startswith(REDUCER)}
         solving = {k: v for k, v in setting.items() if not k.startswith(REDUCER)}
-        if isinstance(self.solver, ForeignSolver):
-            solver = _changed(self.solver, solving)
-        else:  # machines are many and plain, and `clone` costs as much as a small fit
-            solver = copy(self.solver)
-            vars(solver).update(solving)
-        return Recipe(solver, _changed(self.reducer, reducing), self.add_back)
+        solver, reducer = _changed(self.solver, solving), _changed(self.reducer, reducing)
+        return Recipe(solver, reducer, self.add_back)
 
     def reduce(self, sample: Sample, train: Ints) -> Ints:
         """The rows of `train` that the solver starts from."""
@@ -111,13 +106,15 @@ def refuse(path: Path) -> None:
 
 
 def _changed(estimator: Any, changes: Setting) -> Any:
-    if not changes:
+    if estimator is None or not changes:
         return estimator
-    if isinstance(estimator, ForeignSolver | ForeignReducer):
-        return type(estimator)(clone(estimator.estimator).set_params(**changes))
+    if isinstance(estimator, Foreign):
+        return replace(estimator, params=estimator.params | changes)
     if like := {k.removeprefix("like__"): v for k, v in changes.items() if k.startswith("like__")}:
         changes = {"like": _changed(estimator.like, like)}
-    return clone(estimator).set_params(**changes)
+    changed = copy(estimator)  # ours hold only their parameters, and `clone` costs a small fit
+    vars(changed).update(changes)
+    return changed
 
 
 @dataclass

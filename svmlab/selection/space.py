@@ -8,6 +8,7 @@ from itertools import product
 from math import inf
 from typing import Any, TypeAlias
 
+from svmlab.spec.entries import spelled
 from svmlab.spec.method import Method, Tune
 from svmlab.spec.ranges import Range, default_ranges
 
@@ -69,7 +70,9 @@ def _solver_axes(solver: Method, tune: Tune, kernel: str) -> dict[str, list[Any]
 def describe(solver: Method, reducer: Method, tune: Tune) -> dict[str, str]:
     """Each tuned key, with its candidates as text."""
     axes = merged(Space.of(solver, reducer, tune).branches)
-    return {k: str(a) if isinstance(a, Range) else ", ".join(map(str, a)) for k, a in axes.items()}
+    return {
+        k: str(a) if isinstance(a, Range) else ", ".join(map(spelled, a)) for k, a in axes.items()
+    }
 
 
 def merged(branches: list[dict[str, Any]]) -> dict[str, Any]:

@@ -111,8 +111,6 @@ class CrossValidation:
 
     def folds(self, shared: Setting, path: list[Setting]) -> list[Outputs]:
         """The outputs of one path in each fold."""
-        if self.recipe.reducer is None:
-            shared = {key: value for key, value in shared.items() if not key.startswith(REDUCER)}
         recipe, sample = self.recipe.at(shared), self.sample
         gram_of = cache(lambda kernel: Gram(sample.rows, kernel).shared())
         foreign = isinstance(recipe.solver, ForeignSolver)
