@@ -9,8 +9,8 @@ from dataclasses import dataclass
 class Range:
     """Candidates, as multiples of a unit that each training part supplies.
 
-    The units are `scale`, 1 over the sum of the column variances; `√scale`; and `limit`, the
-    largest ν that the class sizes allow.
+    The units are `scale`, 1 over the sum of the column variances; `√scale`; `1/length²`, 1 over
+    the rows' mean squared length; and `limit`, the largest ν that the class sizes allow.
     """
 
     values: tuple[float, ...]
@@ -28,26 +28,27 @@ def _powers(low: int, high: int, unit: str = "") -> Range:
 
 
 _KERNELS = {
-    "linear": {},
     "rbf": {"gamma": _powers(-5, 3, "scale")},
     "exponential": {"gamma": _powers(-4, 2, "√scale")},
-    "poly": {"gamma": _powers(-4, 0, "scale"), "coef0": Range((1.0,))},
-    "sigmoid": {"gamma": _powers(-5, 1, "scale"), "coef0": Range((-1.0,))},
+    "poly": {"gamma": _powers(-4, 0, "1/length²"), "coef0": Range((1.0,))},
+    "sigmoid": {"gamma": _powers(-5, -1, "1/length²"), "coef0": Range((-1.0,))},
 }
+_SOLVERS = {
+    "smo": {"C": _powers(-1, 9)},
+    "nu-svc": {"nu": Range((0.05, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9), "limit")},
+    "svr": {"C": _powers(-1, 7), "epsilon": _powers(-5, -1)},
+    "nu-svr": {"C": _powers(-1, 7), "nu": Range((0.3, 0.7))},
+    "one-class": {"nu": Range((0.01, 0.05, 0.1, 0.2, 0.35, 0.5))},
+    "twsvm": {"C": _powers(-7, 1)},
+}
+_SQUARED_TWIN = {"C": _powers(-5, 5)}  # lstsvm and the smooth machines
 
 
 def default_ranges(solver: str, kernel: str = "rbf") -> dict[str, Range]:
     """The default range of each key that has one. `coef0`'s applies only along with `gamma`'s."""
     if solver == "majority":
         return {}
-    linear = kernel == "linear"
-    penalty = _powers(-4, 8, "scale") if linear else _powers(-3, 9)
-    own = {
-        "smo": {"C": penalty},
-        "nu-svc": {"nu": Range((0.02, 0.05, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.95), "limit")},
-        "svr": {"C": penalty, "epsilon": _powers(-5, -1)},
-        "nu-svr": {"C": penalty, "nu": Range((0.3, 0.7))},
-        "one-class": {"nu": Range((0.01, 0.05, 0.1, 0.2, 0.35, 0.5))},
-    }
-    twin = {"C": _powers(-7, 1 if linear and solver == "twsvm" else 3)}
-    return own.get(solver, twin) | _KERNELS.get(kernel, {})
+    ranges = _SOLVERS.get(solver, _SQUARED_TWIN) | _KERNELS.get(kernel, {})
+    if kernel == "linear" and solver in ("smo", "svr", "nu-svr"):
+        ranges["C"] = _powers(-4, 8, "scale")  # no gamma takes up the size of the features
+    return ranges
