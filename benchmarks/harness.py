@@ -108,11 +108,3 @@ def race(
             if not turn and name == OURS:
                 peak = peak_gb()
     return Race({name: statistics.median(runs) for name, runs in times.items()}, answers, peak)
-
-
-def start_joblib() -> None:
-    """Start joblib's workers and load scikit-learn in them, so that no peer pays for that."""
-    from sklearn.model_selection import cross_val_score
-    from sklearn.svm import SVC
-
-    cross_val_score(SVC(), [[row] for row in range(40)], [0, 1] * 20, cv=20, n_jobs=CORES)

@@ -11,15 +11,17 @@ from sklearn.model_selection import (
     LeaveOneOut,
     StratifiedKFold,
     cross_val_predict,
+    cross_val_score,
     train_test_split,
 )
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 import svmlab
-from benchmarks.harness import CORES, OURS, Case, Row, Suite, race, shape, size, start_joblib
+from benchmarks.harness import CORES, OURS, Case, Row, Suite, race, shape, size
 from benchmarks.sets import Pair, scaled
 from svmlab import threads
+from svmlab.arrays import Array
 from svmlab.data.bundled import CATALOGUE
 
 SMALL_SETS = ("banana", "breast", "thyroid", "heart", "titanic", "diabetis")
@@ -41,10 +43,15 @@ def _split(name: str, seed: int) -> tuple[Pair, Pair]:
     return (scaler.transform(X), y), (scaler.transform(X_test), y_test)
 
 
+def _start_workers(model: Any, X: Array, y: Array) -> None:
+    """Start joblib's workers and load the model's code in them, so that no peer pays for that."""
+    cross_val_score(model, X, y, cv=10, n_jobs=CORES)
+
+
 def race_grids(ours: Any, theirs: Any, grid: dict, data: Pair) -> Row:
     """`GridSearch` against `GridSearchCV`, whose scores must agree cell by cell."""
     X, y = data
-    start_joblib()
+    _start_workers(theirs, X, y)
     search = svmlab.GridSearch(ours, grid, cv=FOLDS)
     peer = GridSearchCV(theirs, grid, cv=FOLDS, n_jobs=CORES)
     result = race(partial(search.fit, X, y), {"GridSearchCV": partial(peer.fit, X, y)})
@@ -62,8 +69,8 @@ def _grid(data: Callable[[], Pair]) -> Iterator[Row]:
 def _leave_one_out(name: str, rows: int) -> Iterator[Row]:
     X, y = scaled(name, rows)
     settings = {"C": 10, "gamma": 1 / X.shape[1]}
-    start_joblib()
     theirs = SVC(**settings, cache_size=2000)
+    _start_workers(theirs, X, y)
     peer = partial(cross_val_predict, theirs, X, y, cv=LeaveOneOut(), n_jobs=CORES)
     ours = partial(svmlab.leave_one_out, svmlab.SVC(**settings), X, y)
     result = race(ours, {"cross_val_predict": peer})
