@@ -17,7 +17,11 @@ def _column(text: str) -> Any:
 
 def train(
     data: Annotated[
-        str, Argument(help="A data file, a bundled set, or a YAML config with one combination.")
+        str,
+        Argument(
+            metavar="DATA",
+            help="A data file, a bundled set, or a YAML config with one combination.",
+        ),
     ],
     out: Annotated[Path, Option("--out", "-o", metavar="MODEL", help="The file to write.")],
     target: Annotated[str | None, _column("A name, or a position from 1. Default: last.")] = None,
@@ -50,8 +54,11 @@ def train(
         config = {"dataset": {"name" if lookup(data) and not config.is_file() else "path": data}}
     try:
         model = training.train(config, [*sets, *(set or ())], probability)
-    except InputError as error:
-        raise InputError(str(error).removeprefix("config: ")) from None  # the user wrote none
+    except InputError as error:  # which must not blame what the user never wrote
+        message = str(error).removeprefix("config: ")
+        for text in sets:
+            message = message.removeprefix(f"--set {text}: ")
+        raise InputError(message) from None
     model.save(out)
     print(_report(model.about, model.solution.converged))
     print(f"Saved {out}. Next: svmlab predict {out} DATA", file=sys.stderr)
@@ -96,8 +103,8 @@ def _protocol(split: dict[str, Any]) -> str:
 
 
 def predict(
-    model: Annotated[Path, Argument(help="A file from `svmlab train`.")],
-    data: Annotated[Path, Argument(help="A file with the training columns; it needs no labels.")],
+    model: Annotated[Path, Argument(metavar="MODEL", help="A file from `svmlab train`.")],
+    data: Annotated[Path, Argument(metavar="DATA", help="A file with the training columns.")],
     id: Annotated[str | None, _column("Names the rows. Default: as in training.")] = None,
     sheet: Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")] = None,
 ) -> None:

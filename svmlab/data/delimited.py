@@ -61,7 +61,16 @@ def read_delimited(
     )
     if above := [line for line in rows if line < first_line][: -1 if names else None]:
         table.note(f"skipped the text above the table, up to line {above[-1]}")
+    if header is None and names is None and any(_stands_out(cells[1:]) for cells in columns):
+        table.note(f"took line {first_line} as data; if it names the columns, set `header: true`")
     return table
+
+
+def _stands_out(cells: list[str]) -> bool:
+    """Whether the first cell is a word that a column of a few repeated values never repeats."""
+    first, rest = cells[0], cells[1:]
+    is_word = first not in NO_NUMBER and not looks_numeric(first)
+    return is_word and first not in rest and 4 * len(set(rest)) < len(rest)
 
 
 def _open(data: Text) -> BinaryIO:

@@ -11,7 +11,7 @@ import pandas as pd
 
 from svmlab.arrays import Shifted
 from svmlab.data.dataset import Raw, is_sparse
-from svmlab.data.files import Layout, read_rows
+from svmlab.data.layout import Layout, read_rows
 from svmlab.data.preprocess import Preprocessor
 from svmlab.data.table import Column
 from svmlab.experiment.domain import Domain, strays

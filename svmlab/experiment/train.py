@@ -13,7 +13,7 @@ import pandas as pd
 import svmlab
 from svmlab import threads
 from svmlab.arrays import Floats, Ints
-from svmlab.data.files import layout_of
+from svmlab.data.layout import layout_of
 from svmlab.errors import InputError
 from svmlab.experiment import splitting
 from svmlab.experiment.dispatch import outcomes
@@ -55,7 +55,6 @@ def train(
     solution = trained.fitted.solution
     assert solution is not None
     codes: Any = [] if problem.regression else trained.fitted.coding.labels(solution.classes)
-    about = _about(series, trained, records) | {"n_train": len(rows)}
     if recipe.solver.name == "one-class":
         rows = rows[problem.y[rows] == problem.normal]
     return Model(
@@ -67,7 +66,8 @@ def train(
         centre=trained.centre,
         spread=trained.spread,
         temperature=temperature,
-        about=about | {"metrics": list(plan.config.metrics)},
+        about=_about(series, trained, records)
+        | {"n_train": len(rows), "metrics": plan.config.metrics},
     )
 
 

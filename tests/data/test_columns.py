@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from svmlab.data.files import layout_of, read_rows
+from svmlab.data.layout import layout_of, read_rows
 from svmlab.errors import InputError
 
 TABLE = """sample,dose,colour,ward,outcome
@@ -129,6 +129,27 @@ def test_rows_to_predict_need_no_label_and_none_is_dropped(read, tmp_path):
         (tmp_path / "new").write_text(text)
         rows = read_rows(tmp_path / "new", layout)
         np.testing.assert_array_equal(rows.features, [[1, 2], [np.nan, np.nan]])
+
+
+def test_the_training_file_tells_whether_a_few_rows_of_text_have_a_header(read, tmp_path):
+    body = "smoker,tall,ill\nnever,short,well\n" * 3
+    (new := tmp_path / "new").write_text("smoker,height\nsmoker,tall\n")
+    named = layout_of(read("smoker,height,state\n" + body, header=True))
+    assert read_rows(new, named).features.to_numpy().tolist() == [["smoker", "tall"]]
+    new.write_text("never,short\nsmoker,tall\n")
+    assert len(read_rows(new, layout_of(read(body))).features) == 2
+
+
+def test_a_doubtful_first_row_is_reported(read):
+    text = "2019,2020,state\n" + "1.5,7,ill\n2.5,3,well\n" * 6
+    assert "`header: true`" in read(text).notes[0]
+    assert read(text, header=True).columns == ("2019", "2020")
+
+
+def test_categories_have_a_limit(read):
+    text = "c,y\n" + "".join(f"c{row // 2},{row % 2}\n" for row in range(2002))
+    with pytest.raises(InputError, match="1,001 of them in 'c'"):
+        read(text, keep="c")
 
 
 def test_the_fingerprint_follows_every_value(read):

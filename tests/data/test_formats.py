@@ -11,7 +11,8 @@ import pytest
 
 from svmlab.data import formats
 from svmlab.data.dataset import is_sparse
-from svmlab.data.files import layout_of, read_dataset, read_rows
+from svmlab.data.files import read_dataset
+from svmlab.data.layout import layout_of, read_rows
 from svmlab.errors import InputError
 
 X = [[1.5, 20, 0.25], [2.25, 17, -3], [0.5, 31, 8], [4, 17, 1.75], [3.5, 9, 0.5]]
