@@ -23,12 +23,13 @@ from svmlab.report.table import number
 from svmlab.spec.metrics import Metric
 
 Item = TypeVar("Item")
+Look = dict[str, Any]  # keywords of a line or a marker
 
 WIDTH = 7.0  # inches: the text of a two-column page
 LETTERS = 13  # to an inch, at the size of a label
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#000000", "#CC79A7", "#E69F00", "#56B4E9")  # Okabe-Ito
 MARKERS = "o^sDvPX<>*p"
-DASHES = ("-", "--", "-.", ":")
+DASHES: tuple[Any, ...] = ("-", "--", "-.", ":")
 GREY = "#767676"
 _FALLBACK_FONTS = ("Noto Sans CJK SC", "WenQuanYi Zen Hei", "Microsoft YaHei", "PingFang SC")
 _STYLE = {
@@ -83,21 +84,26 @@ def _length(text: str) -> float:
     return sum(1.8 if char >= "\u2e80" else 1.2 if char.isupper() else 1 for char in text)
 
 
+def _widest(labels: Sequence[str]) -> float:
+    return max(_length(line) for label in labels for line in label.split("\n")) / LETTERS
+
+
 def shown(value: object) -> str:
-    return f"{value:.3g}" if isinstance(value, float) and abs(value) < 100 else _plain(value)
+    """A setting's value: three digits, but whole numbers in full."""
+    if not isinstance(value, float):
+        return "null" if value is None else str(value)
+    if math.isnan(value):  # how a column of numbers holds null
+        return "null"
+    return f"{value:.0f}" if 100 <= abs(value) < 1e6 else f"{value:.3g}"
 
 
-def _plain(value: object) -> str:
-    return f"{value:.0f}" if isinstance(value, float) and value < 1e6 else str(value)
-
-
-def mark(index: int) -> dict[str, Any]:
+def mark(index: int) -> Look:
     """A colour and a marker, so that colour is never the only difference."""
     return {"color": COLOURS[index % len(COLOURS)], "marker": MARKERS[index % len(MARKERS)]}
 
 
 def pages(items: Sequence[Item], size: int) -> Iterator[tuple[str, Sequence[Item]]]:
-    """Items in equal lots of at most `size`, each with the suffix of its figure's name."""
+    """Items in lots of at most `size`, each with the suffix of its figure's name."""
     count = math.ceil(len(items) / size)
     for page in range(count):
         yield (f" {page + 1}" if page else ""), items[page * size : (page + 1) * size]
@@ -120,11 +126,13 @@ def settle(figure: Figure) -> Figure:
 class Sheet:
     """A figure of titled panels in rows, as wide as a page at most."""
 
-    def __init__(self, titles: Sequence[Sequence[str]], columns: int, aspect: float = 0.9) -> None:
-        """Each title is a few paragraphs; `aspect` is a panel's height over its width."""
+    def __init__(
+        self, titles: Sequence[Sequence[str]], columns: int, aspect: float, panel: float = 2.6
+    ) -> None:
+        """Each title is a few paragraphs. A panel is `panel` inches wide if the page has room."""
         rows = math.ceil(len(titles) / columns)
         self.columns = columns = min(columns, len(titles))
-        self.width = min(WIDTH, 1.0 + 2.6 * columns)
+        self.width = min(WIDTH, 1.0 + panel * columns)
         self.panel = (self.width - 0.6) / columns
         texts = ["\n".join(fit(part, self.panel - 0.1) for part in title) for title in titles]
         lines = 1 + max(text.count("\n") for text in texts)
@@ -143,30 +151,26 @@ class Sheet:
         self.figure.suptitle(wrapped)
         self._grow(0.25 + 0.15 * wrapped.count("\n"))
 
-    def label(self, x: str, y: str, shared: bool = False) -> None:
-        """Name the axes along the outer edges. Panels of `shared` scales get ticks only there."""
+    def label(self, x: str, y: str, shared: str = "") -> None:
+        """Name the axes along the outer edges. The `shared` ones (x, y) get ticks only there."""
         for place, axes in enumerate(self.axes):
-            left, bottom = place % self.columns == 0, place + self.columns >= len(self.axes)
-            if left:
+            if place % self.columns == 0:
                 axes.set_ylabel(fit(y, 0.8 * self.panel, 2))
-            elif shared:
+            elif "y" in shared:
                 axes.set_yticks([])
-            if bottom:
+            if place + self.columns >= len(self.axes):
                 axes.set_xlabel(fit(x, 0.9 * self.panel, 2))
-            elif shared:
+            elif "x" in shared:
                 axes.set_xticks([])
-
-    def share_limits(self) -> None:
-        """Give every panel the range that holds them all."""
-        x, y = np.array([[axes.get_xlim(), axes.get_ylim()] for axes in self.axes]).swapaxes(0, 1)
-        for axes in self.axes:
-            axes.set(xlim=(x.min(), x.max()), ylim=(y.min(), y.max()))
+        ticks = self.axes[-1].get_xticklabels()
+        if upright := [text.get_text() for text in ticks if text.get_rotation()]:
+            self._grow(_widest(upright))
 
     def legend(self, handles: dict[str, Any]) -> None:
         """A key below the panels, in as many columns as fit."""
         labels = [fit(label, min(2.6, self.width - 0.8), 2) for label in handles]
-        widest = max(_length(line) for label in labels for line in label.split("\n"))
-        room = max(1, int(self.width / (widest / LETTERS + 0.5)))
+        widest = _widest(labels)
+        room = max(1, int(self.width / (widest + 0.5)))
         rows = math.ceil(len(labels) / room)
         self.figure.legend(
             list(handles.values()),
@@ -196,23 +200,26 @@ def log_ticks(axis: Axis, inches: float = 3.0) -> None:
     """Plain numbers on a logarithmic axis, with 2 and 5 between the decades if it is short."""
     low, high = axis.get_view_interval()
     decades = math.log10(high / low)
-    room = int(2 * inches)
+    room = max(3, int(2 * inches))
     subs = (1.0, 2.0, 5.0) if 3 * decades <= room else (1.0, 3.0) if decades < 2 else (1.0,)
-    locator = ticker.LogLocator(subs=subs, numticks=room) if decades > 1 else ticker.MaxNLocator(3)
-    axis.set_major_locator(locator)
+    wide = ticker.LogLocator(subs=subs, numticks=room)
+    axis.set_major_locator(wide if decades > 0.8 else ticker.MaxNLocator(room - 1))
     axis.set_major_formatter(ticker.StrMethodFormatter("{x:g}"))
     axis.set_minor_locator(ticker.NullLocator())
 
 
 def name_ticks(axes: Axes, along: str, values: Sequence[Any], inches: float) -> None:
-    """Label places 0, 1, ... of an axis of that length, upright or thinned if crowded."""
-    labels = [fit(shown(value), 0.9, 1) for value in values]
-    widest = max(map(_length, labels)) / LETTERS + 0.05
+    """Label places 0, 1, ... of an axis of that length: wrapped, upright or thinned if crowded."""
+    slot, across = inches / len(values), along == "x"
+    if across and slot > 0.7:
+        labels = [fit(shown(value), slot) for value in values]
+    else:
+        labels = [fit(shown(value), 1.1, 2 if slot > 0.3 else 1) for value in values]
+    widest = _widest(labels)
     numbers = all(isinstance(value, int | float) for value in values)
-    upright = along == "x" and not numbers and widest * len(labels) > inches
-    each = widest if along == "x" and not upright else 0.13
-    step = math.ceil(each * len(labels) / inches)
-    axis = axes.xaxis if along == "x" else axes.yaxis
+    upright = across and not numbers and widest > slot
+    step = math.ceil((widest + 0.05 * numbers if across and not upright else 0.13) / slot) or 1
+    axis = axes.xaxis if across else axes.yaxis
     axis.set_ticks(range(0, len(labels), step), labels[::step], rotation=90 * upright)
 
 
@@ -228,12 +235,12 @@ def heat_map(axes: Axes, grid: Floats, **colours: Any) -> QuadMesh:
     return axes.pcolormesh(x, y, grid, **colours)
 
 
-def write_cells(image: QuadMesh, grid: Floats, decimals: int, inches: float) -> None:
+def write_cells(image: Any, grid: Floats, decimals: int, inches: float) -> None:
     """Write a heat map's values into its cells, if they have room in a square of that side."""
-    texts = {place: number(value, decimals) for place, value in np.ndenumerate(grid)}
+    texts = {place: number(float(value), decimals) for place, value in np.ndenumerate(grid)}
     widest = max(map(len, texts.values()))
     size = min(8.0, 72 * inches / max(grid.shape[1] * (0.64 * widest + 0.3), 1.4 * len(grid)))
-    if size < 5 or image.axes is None:
+    if size < 5:
         return
     light = image.to_rgba(grid)[..., :3] @ [0.3, 0.6, 0.1] > 0.5
     for (row, column), text in texts.items():

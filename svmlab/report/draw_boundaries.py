@@ -9,18 +9,19 @@ from matplotlib.lines import Line2D
 from scipy.ndimage import gaussian_filter
 
 from svmlab.arrays import Floats
-from svmlab.report.canvas import Drawing, Sheet, mark
+from svmlab.report.canvas import DASHES, Drawing, Sheet, mark
 from svmlab.report.panels import Panel, by_dataset, sheets
 from svmlab.store.results import Results
 
 Picture = dict[str, Any]
 
+_TWINS = ("twsvm", "lstsvm", "stwsvm")
 _DROPPED = "#A8A8A8"
-_RING = {"marker": "o", "color": "black", "markerfacecolor": "none", "markeredgewidth": 0.35}
+_RING = {"marker": "o", "color": "black", "markerfacecolor": "none"}
 
 
 def boundaries(results: Results) -> Iterator[Drawing]:
-    for dataset, panels in by_dataset(results, every_setting=True):
+    for dataset, panels in by_dataset(results):
         found = [(panel, picture) for panel in panels if (picture := _picture(results, panel))]
         for suffix, page, columns in sheets(results, found):
             sheet = Sheet([_title(panel) for panel, _ in page], columns, aspect=0.95)
@@ -29,20 +30,24 @@ def boundaries(results: Results) -> Iterator[Drawing]:
                 key |= _draw(axes, picture, sheet.panel)
             sheet.title(dataset)
             across, up = page[0][1]["columns"]
-            sheet.label(across, up, shared=True)
-            sheet.share_limits()
+            extents = {(axes.get_xlim(), axes.get_ylim()) for axes in sheet.axes}
+            sheet.label(across, up, shared="xy" if len(extents) == 1 else "")
             sheet.legend(dict(sorted(key.items(), key=lambda item: item[0][:5] != "class")))
             yield Drawing(dataset + suffix, _caption(dataset, *page[0]), sheet.figure)
 
 
 def _picture(results: Results, panel: Panel) -> Picture | None:
-    return results.details(panel.records.key.iloc[0]).get("picture")
+    record = panel.records.iloc[0]
+    picture = results.details(record.key).get("picture")
+    if picture and results.solvers[record.solver]["name"].startswith(_TWINS):
+        picture["support"] = []  # every row shapes a twin plane
+    return picture
 
 
 def _title(panel: Panel) -> list[str]:
     record = panel.records.iloc[0]
     rows = f"{record.n_kept:,.0f} of {record.n_train:,.0f} rows"
-    return [panel.method, *panel.setting, rows]
+    return [*panel.title, rows]
 
 
 def _caption(dataset: str, panel: Panel, picture: Picture) -> str:
@@ -63,7 +68,7 @@ def _draw(axes: Axes, picture: Picture, inches: float) -> dict[str, Any]:
             axes.contour(x, y, lead, [0], colors="black", linewidths=0.9, zorder=4)
             key["boundary"] = Line2D([], [], color="black", linewidth=0.9)
     if picture.get("planes") is not None:
-        for code, plane, dashes in zip((1, 0), picture["planes"], ("--", "-."), strict=True):
+        for code, plane, dashes in zip((1, 0), picture["planes"], DASHES[1:3], strict=True):
             if plane.min() < 0 < plane.max():
                 colour = mark(code)["color"]
                 axes.contour(x, y, plane, [0], colors=colour, linewidths=0.9, linestyles=dashes)
@@ -89,7 +94,7 @@ def _leads(picture: Picture) -> dict[int, Floats]:
 
 def _points(axes: Axes, picture: Picture, inches: float) -> dict[str, Any]:
     points, codes = picture["points"], picture["codes"]
-    size = float(np.clip(26 * inches / np.sqrt(len(points)), 1.0, 4.0))
+    size = float(np.clip(28 * inches / np.sqrt(len(points)), 1.0, 4.0))
     kept = np.isin(np.arange(len(points)), picture["kept"])
     key: dict[str, Any] = {}
 
@@ -101,6 +106,5 @@ def _points(axes: Axes, picture: Picture, inches: float) -> dict[str, Any]:
     scatter("left out", ~kept, size, marker="x", color=_DROPPED, markeredgewidth=0.5)
     for code, label in enumerate(picture["classes"]):
         scatter(f"class {label}", kept & (codes == code), size, markeredgewidth=0, **mark(code))
-    if picture.get("planes") is None:
-        scatter("support vector", picture["support"], 1.8 * size, **_RING)
+    scatter("support vector", picture["support"], 1.7 * size, markeredgewidth=size / 10, **_RING)
     return key

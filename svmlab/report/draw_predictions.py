@@ -20,14 +20,15 @@ def confusion(results: Results) -> Iterator[Drawing]:
         return
     for dataset, panels in by_dataset(results):
         classes = results.datasets[dataset]["classes"]
+        inches = max(2.4, 0.25 * len(classes))
         counted = ((panel, count_confusion(results, panel, classes)) for panel in panels)
         found = [(panel, counts) for panel, counts in counted if counts.any()]
         for suffix, page, columns in sheets(results, found, max(1, min(5, 18 // len(classes)))):
-            sheet = Sheet([[panel.method] for panel, _ in page], columns, aspect=0.85)
+            sheet = Sheet([panel.title for panel, _ in page], columns, 0.9, inches)
             for axes, (_, counts) in zip(sheet.axes, page, strict=True):
                 image = _matrix(axes, counts, classes, 0.7 * sheet.panel)
-            sheet.title(", ".join([dataset, *panels[0].setting]))
-            sheet.label("Predicted class", "True class", shared=True)
+            sheet.title(dataset)
+            sheet.label("Predicted", "True class", shared="xy")
             sheet.colour_bar(image, "% of true class")
             caption = (
                 f"Confusion matrices on {dataset}, pooled over the test parts of all splits. "
@@ -43,13 +44,13 @@ def regression(results: Results) -> Iterator[Drawing]:
         pooled = ((panel, list(_held_out(results, panel))) for panel in panels)
         found = [(panel, np.hstack(parts)) for panel, parts in pooled if parts]
         for suffix, page, columns in sheets(results, found, most=4):
-            titles = [[p.method, f"mean RMSE {p.records.rmse.mean():.4g}"] for p, _ in page]
+            titles = [[*p.title, f"mean RMSE {p.records.rmse.mean():.4g}"] for p, _ in page]
             sheet = Sheet(titles, columns, aspect=0.95)
             limits = min(pairs.min() for _, pairs in page), max(pairs.max() for _, pairs in page)
             for axes, (_, pairs) in zip(sheet.axes, page, strict=True):
                 _scatter(axes, pairs, limits)
-            sheet.title(", ".join([dataset, *panels[0].setting]))
-            sheet.label("True value", "Predicted value", shared=True)
+            sheet.title(dataset)
+            sheet.label("True value", "Predicted value", shared="xy")
             caption = f"Held-out predictions on {dataset}, pooled over all splits."
             if any(pairs.shape[1] > MOST_POINTS for _, pairs in page):
                 caption += f" A random {MOST_POINTS:,} are drawn in each panel."

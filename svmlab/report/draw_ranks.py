@@ -4,15 +4,16 @@ import math
 from collections.abc import Iterator, Sequence
 
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
-from svmlab.report.canvas import COLOURS, GREY, WIDTH, Drawing, blank, fit
-from svmlab.report.evidence import ranking
+from svmlab.report.canvas import COLOURS, GREY, WIDTH, Drawing, Look, blank, fit
 from svmlab.report.panels import gaps, main_metric
-from svmlab.report.statistics import ALPHA
+from svmlab.report.scores import mean_scores
+from svmlab.report.statistics import ALPHA, friedman
 from svmlab.report.table import p_phrase
 from svmlab.store.results import Results
 
-_MARGIN = 1.9  # inches on each side, for names
+_MARGIN = 2.1  # inches on each side, for names
 _BAR, _ROW = 0.08, 0.29  # inches between bars, and between names
 
 
@@ -28,7 +29,8 @@ def groups(ranks: Sequence[float], critical: float) -> list[tuple[int, int]]:
 
 def ranks(results: Results) -> Iterator[Drawing]:
     metric = main_metric(results)
-    found = ranking(results, metric)
+    means = mean_scores(results, metric.name).dropna(axis=1, how="all")
+    found = friedman(means, metric.higher_is_better)
     if found.critical_difference is None or found.p is None:
         return
     ordered, critical = found.ranks.sort_values(kind="stable"), found.critical_difference
@@ -36,7 +38,7 @@ def ranks(results: Results) -> Iterator[Drawing]:
     # Nemenyi's test follows only where Friedman's has found some difference.
     runs = groups(places, critical) if found.p < ALPHA else [(0, count - 1)]
     first_name = 0.25 + _BAR * len(runs)
-    axes = _ruler(count, first_name + _ROW * math.ceil(count / 2))
+    figure, axes = _ruler(count, first_name + _ROW * math.ceil(count / 2))
     for row, (start, end) in enumerate(runs):
         span, depth = [places[start], places[end]], 0.12 + _BAR * row
         axes.plot(span, [depth] * 2, color=COLOURS[1], linewidth=2.5, clip_on=False, zorder=3)
@@ -44,18 +46,16 @@ def ranks(results: Results) -> Iterator[Drawing]:
         depth = first_name + _ROW * min(place, count - 1 - place)
         _name(axes, f"{name} ({rank:.2f})", (rank, depth), left=2 * place < count)
     _difference(axes, critical, count)
-    title = (
-        f"Mean rank by {metric.title} over {found.sets} data sets (Friedman {p_phrase(found.p)})"
-    )
-    axes.figure.suptitle(title)
+    title = f"{metric.title}: mean ranks over {found.sets} data sets (Friedman {p_phrase(found.p)})"
+    figure.suptitle(title)
     caption = (
         f"{title}; 1 is best. A thick bar joins methods that are not shown to differ, by "
         f"Friedman's test and then Nemenyi's at {ALPHA}."
     )
-    yield Drawing(metric.name, caption + gaps(results), axes.get_figure(root=True))
+    yield Drawing(metric.name, caption + gaps(results), figure)
 
 
-def _ruler(count: int, depth: float) -> Axes:
+def _ruler(count: int, depth: float) -> tuple[Figure, Axes]:
     """An axis of ranks along the top. Down the page, the unit is an inch."""
     height = depth + 0.85
     figure = blank(WIDTH, height, layout=None)
@@ -64,7 +64,7 @@ def _ruler(count: int, depth: float) -> Axes:
     axes.set_xticks(range(1, count + 1, math.ceil(count / 16)))
     axes.xaxis.tick_top()
     axes.spines[["left", "right", "bottom"]].set_visible(False)
-    return axes
+    return figure, axes
 
 
 def _name(axes: Axes, text: str, corner: tuple[float, float], left: bool) -> None:
@@ -85,7 +85,7 @@ def _name(axes: Axes, text: str, corner: tuple[float, float], left: bool) -> Non
 def _difference(axes: Axes, critical: float, count: int) -> None:
     text = f"critical difference {critical:.2f}"
     if critical <= count - 1:
-        look = {"color": "black", "linewidth": 0.8, "marker": "|", "clip_on": False}
+        look: Look = {"color": "black", "linewidth": 0.8, "marker": "|", "clip_on": False}
         axes.plot([1, 1 + critical], [-0.3, -0.3], **look)
     else:
         text += ", longer than the axis"

@@ -10,8 +10,8 @@ from matplotlib.colors import LogNorm, Normalize
 from matplotlib.lines import Line2D
 
 from svmlab.report import canvas, scores
-from svmlab.report.canvas import DASHES, Drawing, Sheet, columns_for, mark, name_ticks, pages
-from svmlab.report.panels import gaps, main_metric, means, metrics, setting, sheets
+from svmlab.report.canvas import DASHES, Drawing, Look, Sheet, columns_for, mark, name_ticks, pages
+from svmlab.report.panels import gaps, main_metric, means, metrics, setting, sheets, varied
 from svmlab.report.summary import row_keys
 from svmlab.spec.metrics import METRICS, Metric
 from svmlab.store.results import Results
@@ -43,7 +43,7 @@ def kept(results: Results) -> Iterator[Drawing]:
 
 def vary(results: Results) -> Iterator[Drawing]:
     """Lines over one varied key; heat maps over the first two of several."""
-    keys = [key for key, values in results.config["vary"].items() if len(values) > 1]
+    keys = list(varied(results))
     for metric in metrics(results) if keys else []:
         cells = means(results, metric)
         if len(keys) == 1:
@@ -78,7 +78,7 @@ def _series(results: Results, metric: Metric, cells: pd.DataFrame) -> Iterator[t
         yield suffix, sheet
 
 
-def _looks(results: Results) -> dict[str, dict[str, Any]]:
+def _looks(results: Results) -> dict[str, Look]:
     """Each method's style. If both reducers and solvers vary, colours and markers go to each."""
     looks = {}
     for index, ((reducer, solver), name) in enumerate(scores.method_names(results).items()):
@@ -93,7 +93,7 @@ def _looks(results: Results) -> dict[str, dict[str, Any]]:
     return looks
 
 
-def _line(axes: Axes, line: pd.DataFrame, look: dict[str, Any], log: bool) -> None:
+def _line(axes: Axes, line: pd.DataFrame, look: Look, log: bool) -> None:
     x, y, spread = line[["x", "mean", "sd"]].to_numpy(float).T
     low = np.maximum(y - spread, y / 3) if log else y - spread  # a log axis has no room for 0
     axes.vlines(x, low, y + spread, color=look["color"], linewidth=0.6, alpha=0.5)
@@ -101,7 +101,7 @@ def _line(axes: Axes, line: pd.DataFrame, look: dict[str, Any], log: bool) -> No
 
 
 def _lines(results: Results, metric: Metric, cells: pd.DataFrame, key: str) -> Iterator[Drawing]:
-    values = results.config["vary"][key]
+    values = varied(results)[key]
     numeric = all(type(value) in (int, float) and np.isfinite(value) for value in values)
     log = numeric and min(values) > 0
     log = log and (max(values) >= 20 * min(values) or _logarithmic(metric, cells["mean"]))
@@ -112,9 +112,9 @@ def _lines(results: Results, metric: Metric, cells: pd.DataFrame, key: str) -> I
                 axes.set_xscale("log")
                 canvas.log_ticks(axes.xaxis, sheet.panel)
             elif not numeric:
-                name_ticks(axes, "x", values, 0.6 * sheet.panel)
+                name_ticks(axes, "x", values, 0.75 * sheet.panel)
                 axes.set_xlim(-0.4, len(values) - 0.6)
-        sheet.label(key, scores.title(metric))
+        sheet.label(key, scores.title(metric), shared="" if numeric else "x")
         caption = f"{metric.title} against {key}." + _notes(results, cells)
         yield Drawing(metric.name + suffix, caption, sheet.figure)
 
@@ -126,7 +126,7 @@ def _places(column: pd.Series, values: Sequence[Any]) -> list[int]:
 def _heat_maps(
     results: Results, metric: Metric, cells: pd.DataFrame, keys: list[str]
 ) -> Iterator[Drawing]:
-    across, up = (results.config["vary"][key] for key in keys[:2])
+    across, up = (varied(results)[key] for key in keys[:2])
     for dataset, part in cells.groupby("dataset", sort=False):
         panels = list(part.groupby([*keys[2:], "method"], sort=False, dropna=False))
         norm = LogNorm if _logarithmic(metric, part["mean"]) else Normalize
@@ -142,7 +142,7 @@ def _heat_maps(
                 name_ticks(axes, "x", across, 0.75 * sheet.panel)
                 name_ticks(axes, "y", up, 0.6 * sheet.panel)
             sheet.title(str(dataset))
-            sheet.label(keys[0], keys[1], shared=True)
+            sheet.label(keys[0], keys[1], shared="xy")
             sheet.colour_bar(image, scores.title(metric))
             caption = (
                 f"{metric.title} on {dataset} over {keys[0]} and {keys[1]}; lighter is better."

@@ -4,8 +4,12 @@ import numpy as np
 from scipy.optimize import brentq
 
 from svmlab.bounds import vc_bound
-from svmlab.report.canvas import COLOURS, DASHES, GREY, Drawing, Sheet
-from svmlab.smoothing import DEFAULT_ORDERS, SMOOTHINGS, smoother
+from svmlab.report.canvas import COLOURS, DASHES, GREY, Drawing, Look, Sheet
+from svmlab.smoothing import DEFAULT_ORDERS, SMOOTHINGS, minimax, smoother
+
+
+def _dashed(index: int) -> Look:
+    return {"color": COLOURS[index], "linestyle": DASHES[index]}
 
 
 def smoothing() -> Drawing:
@@ -17,10 +21,12 @@ def smoothing() -> Drawing:
     errors.axhline(0, color=GREY, linewidth=2.5, alpha=0.5)
     for index, name in enumerate(name for name in SMOOTHINGS if name != "exact"):
         q = smoother(name)(x)
-        look = {"color": COLOURS[index], "linestyle": DASHES[index]}
         label = f"{name.capitalize()} {DEFAULT_ORDERS.get(name, '')}".strip()
-        lines[label] = functions.plot(x, q, **look)[0]
-        errors.plot(x, q - plus, **look)
+        lines[label] = functions.plot(x, q, **_dashed(index))[0]
+        errors.plot(x, q - plus, **_dashed(index))
+    bare, look = minimax(2)(x), _dashed(0) | {"linewidth": 0.5}
+    lines["Chebyshev 2, not continued"] = functions.plot(x, bare, **look)[0]
+    errors.plot(x, bare - plus, **look)
     functions.set(xlabel="x", ylabel="q(x)")
     errors.set(xlabel="x", ylabel="q(x) − max(0, x)")
     sheet.legend(lines)
@@ -36,11 +42,10 @@ def vc_confidence() -> Drawing:
     ratios = np.geomspace(1e-4, 1, 200)
     sheet = Sheet([["VC confidence, η = 0.05"]], columns=1, aspect=0.75)
     axes, lines = sheet.axes[0], {}
-    for index, n in enumerate((10_000, 100, 20)):
+    for index, n in enumerate((10_000, 20)):
         shares = ratios[ratios * n >= 1]
         terms = [vc_bound(share * n, n) for share in shares]
-        look = {"color": COLOURS[index], "linestyle": DASHES[index]}
-        lines[f"n = {n:,}"] = axes.plot(shares, terms, **look)[0]
+        lines[f"n = {n:,}"] = axes.plot(shares, terms, **_dashed(index))[0]
     crossing = brentq(lambda share: vc_bound(share * 10_000, 10_000) - 1, 0.01, 1)
     axes.plot([0, crossing, crossing], [1, 1, 0], color=GREY, linestyle=":", linewidth=0.8)
     axes.annotate(f"h/n = {crossing:.2f}", (crossing, 0), (4, 5), textcoords="offset points")

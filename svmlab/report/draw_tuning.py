@@ -1,6 +1,7 @@
 """What the search saw on the first split: the grid's surface, or the simplex's trace."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,12 +11,18 @@ from matplotlib.colors import Normalize
 from matplotlib.lines import Line2D
 
 from svmlab.report import canvas, scores
-from svmlab.report.canvas import GREY, Drawing, Sheet, fit, mark, name_ticks
+from svmlab.report.canvas import GREY, Drawing, Look, Sheet, fit, mark, name_ticks
 from svmlab.report.panels import Panel, by_dataset, sheets
 from svmlab.spec.metrics import METRICS, Metric
 from svmlab.store.results import Results
 
-_STAR = {"marker": "*", "markersize": 9, "color": "white", "markeredgecolor": "black", "ls": ""}
+_STAR: Look = {
+    "marker": "*",
+    "markersize": 9,
+    "color": "white",
+    "markeredgecolor": "black",
+    "ls": "",
+}
 
 
 class Search:
@@ -28,6 +35,12 @@ class Search:
         self.scores = np.where(np.isfinite(found), found, np.nan)
         self.varied = [key for key, column in self.settings.items() if len(_levels(column)) > 1]
         self.picked = [i for i, step in enumerate(trace) if _within(step["settings"], chosen)][:1]
+
+    @property
+    def is_grid(self) -> bool:
+        """Whether every combination was tried. A search along one parameter always counts."""
+        sizes = [len(_levels(self.settings[key])) for key in self.varied]
+        return math.prod(sizes) == len(self.trace)
 
     def by_kernel(self) -> list["Search"]:
         """A search for each kernel, if there are several and they have parameters to show."""
@@ -51,19 +64,25 @@ def _levels(column: pd.Series) -> list[Any]:
 
 
 def tuning(results: Results) -> Iterator[Drawing]:
-    simplex = results.config["tune"]["search"] == "simplex"
     for dataset, panels in by_dataset(results):
-        searches = [search for panel in panels for search in _searches(results, panel)]
-        if not simplex:
-            searches = [part for search in searches for part in search.by_kernel()]
-        found = [search for search in searches if search.varied and any(search.scores > -np.inf)]
-        for suffix, page, columns in sheets(results, found, most=3):
-            sheet = Sheet([search.title for search in page], columns, aspect=0.85)
-            sheet.title(", ".join([dataset, *panels[0].setting]))
-            caption = _traces(sheet, page) if simplex else _surfaces(sheet, page)
-            yield Drawing(
-                dataset + suffix, f"Tuning on the first split of {dataset}. {caption}", sheet.figure
-            )
+        alike: dict[tuple[str, ...], list[Search]] = {}
+        for panel in panels:
+            alike.setdefault(tuple(panel.setting), []).extend(_searches(results, panel))
+        for setting, searches in alike.items():
+            name = ", ".join([dataset, *setting])
+            for suffix, sheet, caption in _sheets(results, searches):
+                sheet.title(name)
+                caption = f"Tuning on the first split of {name}. {caption}"
+                yield Drawing(name + suffix, caption, sheet.figure)
+
+
+def _sheets(results: Results, searches: list[Search]) -> Iterator[tuple[str, Sheet, str]]:
+    parts = [part for search in searches for part in search.by_kernel()]
+    grids = all(part.is_grid for part in parts)
+    found = [s for s in (parts if grids else searches) if s.varied and any(s.scores > -np.inf)]
+    for suffix, page, columns in sheets(results, found, most=3):
+        sheet = Sheet([search.title for search in page], columns, aspect=0.85)
+        yield suffix, sheet, (_surfaces if grids else _traces)(sheet, page)
 
 
 def _searches(results: Results, panel: Panel) -> list[Search]:
@@ -76,7 +95,7 @@ def _searches(results: Results, panel: Panel) -> list[Search]:
     return [Search([panel.method], trace, results.stored[key]["params"], METRICS[details["score"]])]
 
 
-def _traces(sheet: Sheet, searches: Any) -> str:
+def _traces(sheet: Sheet, searches: Sequence[Search]) -> str:
     key: dict[str, Any] = {}
     kernels: list[str] = []
     for axes, search in zip(sheet.axes, searches, strict=True):
@@ -95,10 +114,11 @@ def _traces(sheet: Sheet, searches: Any) -> str:
     return "Each point is a setting that the simplex search scored, in order."
 
 
-def _surfaces(sheet: Sheet, searches: Any) -> str:
+def _surfaces(sheet: Sheet, searches: Sequence[Search]) -> str:
     metric, image = searches[0].metric, None
-    values = np.concatenate([search.scores for search in searches])
-    norm = Normalize(np.nanmin(values), np.nanmax(values))
+    norm = Normalize()
+    mapped = [score for search in searches if len(search.varied) > 1 for score in search.scores]
+    norm.autoscale(np.ma.masked_invalid(mapped))
     for axes, search in zip(sheet.axes, searches, strict=True):
         if len(search.varied) == 1:
             _curve(axes, search, 0.6 * sheet.panel)

@@ -1,5 +1,6 @@
 """Every kind of figure, and writing those for which an experiment has the data."""
 
+import logging
 import re
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -87,7 +88,7 @@ def render(
                 files[format] = file.getvalue()
             rendered[name] = Rendered(name, kind, drawing.caption, figure.get_figwidth(), files)
     for message in dict.fromkeys(_explained(str(warning.message)) for warning in caught):
-        warnings.warn(message, stacklevel=2)
+        logging.getLogger(__name__).warning("Warning: %s", message)
     return list(rendered.values())
 
 

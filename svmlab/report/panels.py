@@ -12,7 +12,7 @@ from svmlab.report.summary import summarise
 from svmlab.spec.metrics import DEFAULT_SCORE, METRICS, Metric
 from svmlab.store.results import Results
 
-MOST_ROWS = 5  # of panels on one page
+_ROWS = {1: 1, 2: 3, 3: 4, 4: 5, 5: 5}  # of panels that fit on a page, by its columns
 _SIDE_SCORES = ("train_accuracy", "noise_removed", "sv_recall")
 
 
@@ -23,6 +23,10 @@ class Panel:
     method: str
     setting: list[str]
     records: pd.DataFrame
+
+    @property
+    def title(self) -> list[str]:
+        return [self.method, *self.setting]
 
 
 def metrics(results: Results) -> list[Metric]:
@@ -49,24 +53,29 @@ def gaps(results: Results) -> str:
     return f" Failed or missing fits are left out: {count:,} in all." if count else ""
 
 
+def varied(results: Results) -> dict[str, list[Any]]:
+    """The keys of `vary` that take several values, with those as the records hold them."""
+    values = {key: [series["vary"][key] for series in results.plan] for key in results.vary}
+    return {key: list(dict.fromkeys(found)) for key, found in values.items() if len(set(found)) > 1}
+
+
 def setting(keys: Sequence[str], values: Sequence[Any]) -> list[str]:
-    return [f"{key} = {shown(value)}" for key, value in zip(keys, values, strict=True)]
+    names = (key.removeprefix("solver.") for key in keys)
+    return [f"{name} = {shown(value)}" for name, value in zip(names, values, strict=True)]
 
 
-def by_dataset(results: Results, every_setting: bool = False) -> Iterator[tuple[str, list[Panel]]]:
-    """Each data set's panels: at its first combination of `vary`, or at every one."""
-    names, keys = scores.method_names(results), results.vary
-    order = list(names.values())
-    for dataset, records in scores.usable(results).groupby("dataset", sort=False):
+def by_dataset(results: Results) -> Iterator[tuple[str, list[Panel]]]:
+    """Each data set that has a scored record, with its panels in the order of the tables."""
+    names, keys = scores.method_names(results), list(varied(results))
+    usable = scores.usable(results)
+    for dataset, records in usable.groupby("dataset", sort=False):
         panels = []
         for values, part in records.groupby(["dataset", *keys], sort=False, dropna=False):
-            row = [
-                Panel(names[pair], setting(keys, values[1:]), cell)
-                for pair, cell in part.groupby(scores.METHOD, sort=False)
+            cells = dict(iter(part.groupby(scores.METHOD)))
+            at = setting(keys, values[1:])
+            panels += [
+                Panel(name, at, cells[pair]) for pair, name in names.items() if pair in cells
             ]
-            panels += sorted(row, key=lambda panel: order.index(panel.method))
-            if not every_setting:
-                break
         yield str(dataset), panels
 
 
@@ -74,10 +83,10 @@ def sheets(
     results: Results, items: Sequence[Any], most: int = 5
 ) -> Iterator[tuple[str, Sequence[Any], int]]:
     """Pages of panels and their columns, which follow the config's lists where those fit."""
-    lists = [results.reducers, results.solvers, *reversed(results.config["vary"].values())]
+    lists = [results.reducers, results.solvers, *reversed(varied(results).values())]
     period = next((len(values) for values in lists if len(values) > 1), 1)
     columns = columns_for(len(items), min(most, 4)) if items else 1
-    if 3 <= period <= most and len(items) % period == 0:
+    if 3 <= period <= most and len(items) > period and len(items) % period == 0:
         columns = period
-    for suffix, page in pages(items, columns * MOST_ROWS):
+    for suffix, page in pages(items, columns * _ROWS[columns]):
         yield suffix, page, columns
