@@ -66,6 +66,7 @@ class Twin(Classifier):
     ) -> Planes:
         """`start` is not used: other rows or another kernel change the whole problem."""
         self._check_settings()
+        _ = gram.scale  # refuses a kernel that overflows
         order = np.argsort(targets < 0, kind="stable")
         count = int((targets > 0).sum())
         sides = [slice(0, count), slice(count, None)]
@@ -102,23 +103,42 @@ class Twin(Classifier):
         return np.stack(z, axis=1), np.stack(status, axis=1)
 
     def _finish(self, planes: Planes, gram: Gram, heavier: int) -> None:
-        """Fold `normalize` into the planes, and replace collapsed ones by the heavier class."""
+        """Fold in `normalize`, and give the heavier class whatever rounding noise would decide."""
         weights = planes.coef if planes.primal is None else planes.primal
-        spreads, norms = _measure(gram, weights)
-        if not np.isfinite(spreads + planes.intercept).all():
+        values, norms = _measure(gram, weights)
+        values += planes.intercept[:, :, None]
+        spreads = np.ptp(values, axis=2)
+        if not np.isfinite(spreads).all():
             raise InputError("overflow in the twin planes; scale the data, or lower C")
-        flat = (spreads <= self._noise) | (self.normalize & (norms == 0))
-        collapsed = flat.any(axis=1) if self.normalize else flat.all(axis=1)
+        flat = spreads <= self._noise
         if self.normalize:
-            norms[collapsed] = 1
-            weights /= norms[:, :, None]
-            planes.intercept /= norms
+            collapsed = (flat | (norms == 0)).any(axis=1)
+            scales = 1 / np.where(collapsed[:, None], 1, norms)
+        else:
+            # The hinge puts rows exactly on a margin, and a row on both is a tie.
+            collapsed, scales = flat.all(axis=1), np.ones_like(norms)
+            tied = (abs(abs(values) - 1) <= self._noise).all(axis=1).any(axis=1)
+            scales[tied, heavier] += self._noise  # that is the lighter class's plane
+        weights *= scales[:, :, None]
+        planes.intercept *= scales
         weights[collapsed], planes.intercept[collapsed] = 0, (1 - heavier, heavier)
         message = (
             f"{'a twin plane' if self.normalize else 'both twin planes'} collapsed to a constant, "
             "so the heavier class is predicted; lower C, or use another kernel"
         )
         planes.warned = dict.fromkeys(np.flatnonzero(collapsed).tolist(), message)
+
+    def _fitted(self, name: str) -> Floats:
+        """Planes × two-class problems × …, without the problems' axis if there are two classes."""
+        array = getattr(self.solution_.expansion, name)
+        if array is None:
+            raise AttributeError("coef_ exists only for the linear kernel")
+        return array[0, :, 0] if len(self.classes_) == 2 else array[0]
+
+    coef_ = property(lambda self: self._fitted("primal"), doc="Each plane's w.")
+    intercept_ = property(lambda self: self._fitted("intercept"), doc="Each plane's b.")
+    dual_coef_ = property(lambda self: self._fitted("coef"), doc="Weights on K(x, support).")
+    support_ = property(lambda self: self.solution_.support, doc="The rows that predictions need.")
 
 
 def _as_planes(gram: Gram, order: Ints, basis: Basis, z: Floats, status: Ints) -> Planes:
@@ -135,7 +155,7 @@ def _as_planes(gram: Gram, order: Ints, basis: Basis, z: Floats, status: Ints) -
 
 
 def _measure(gram: Gram, weights: Floats) -> tuple[Floats, Floats]:
-    """For each plane, the range of its values on the training rows, and ‖w‖ or √(wᵀKw)."""
+    """For each plane, its values on the training rows, less b, and ‖w‖ or √(wᵀKw)."""
     w = weights.reshape(-1, weights.shape[-1]).T
     if gram.kernel.name == "linear":
         values, squares = gram.rows.times(w), (w * w).sum(axis=0)
@@ -143,5 +163,5 @@ def _measure(gram: Gram, weights: Floats) -> tuple[Floats, Floats]:
         used = np.flatnonzero(w.any(axis=1))
         values = gram.dot(gram.take(used), w[used])
         squares = abs((w * values).sum(axis=0))  # a sigmoid kernel can make it negative
-    spreads = np.ptp(np.ascontiguousarray(values.T), axis=1)
-    return spreads.reshape(-1, 2), np.sqrt(squares).reshape(-1, 2)
+    values = np.ascontiguousarray(values.T).reshape(-1, 2, len(gram))
+    return values, np.sqrt(squares).reshape(-1, 2)

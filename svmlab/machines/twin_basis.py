@@ -11,6 +11,7 @@ import numpy as np
 from scipy.linalg import solve_triangular
 
 from svmlab.arrays import Floats
+from svmlab.kernels.functions import NAMES
 from svmlab.kernels.gram import Gram, require_memory
 from svmlab.kernels.lowrank import Factor, factorise, has_low_rank
 from svmlab.threads import pmap
@@ -86,7 +87,7 @@ def kernel_basis(gram: Gram, weights: Floats, ridge: float, rank: int | None) ->
         rank = size if size <= EXACT_ROWS else int(np.clip(_FACTOR_CELLS // size, *_AUTO_RANKS))
     rank = min(rank, size)
     require_memory(24 * size * rank, f"a twin machine of rank {rank:,} on {size:,} rows")
-    definite = kernel.radial or (kernel.name == "poly" and kernel.coef0 >= 0)
+    definite = kernel.name in NAMES and not kernel.indefinite
     tol = _RESIDUAL * ridge**0.5
     if definite and (rank < size or has_low_rank(gram, tol)):
         return _from_factor(factorise(gram, tol, rank), weights)

@@ -46,7 +46,10 @@ def _squared_distances(gram: Gram, shares: Floats) -> Floats:
     if gram.kernel.name == "precomputed":
         to_centre = gram.dot(gram, shares)
         return gram.diagonal() - 2 * to_centre + shares @ to_centre
-    return gram.rows.shifted(-gram.rows.transposed_times(shares)).norms()
+    rows = gram.rows
+    parts = tiles(len(rows), 256)
+    centre = sum(rows.take(tile).transposed_times(shares[tile]) for tile in parts)
+    return np.concatenate([rows.take(tile).shifted(-centre).norms() for tile in parts])
 
 
 def problems(basis: Basis, sides: list[slice], g: Floats, ridge: float) -> list[Problem]:
@@ -66,7 +69,7 @@ def _factor(rows: Floats, g: Floats, ridge: float) -> Floats:
         add_weighted(factor, rows[tile], g[tile])
     diagonal = factor.diagonal().copy()
     if not np.isfinite(diagonal).all():
-        raise InputError("the features or kernel values are too large to square; scale the data")
+        raise InputError("overflow in the twin planes; scale the data or the weights")
     if cholesky(factor) and (factor.diagonal() ** 2 > _CANCELLED * diagonal).all():
         return factor
     upper = np.eye(len(factor)) * ridge**0.5

@@ -6,26 +6,23 @@ hinge's corner, and Newton's method solves that exactly. Unlike coordinate desce
 slow down where Q is singular or ill-conditioned, as a twin machine's nearly always is.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 from numba import njit
 
 from svmlab.arrays import Floats
-from svmlab.solvers.newton import ROUNDED_HINGE, Design, Result, minimise, multiply
+from svmlab.solvers.newton import ROUNDED_HINGE, Design, Result, add_rows, minimise, times
 
 _FIRST, _GROWTH, _LAST = 8.0, 8.0, 1e5  # of σ, in units of each row's natural scale
 _EXACT = 1e-14
+_SETBACKS = 20
 
 
-@dataclass
 class BoxQP:
     """One Q, solved for one set of bounds after another, each from the last solution."""
 
-    design: Design
-
-    def __post_init__(self) -> None:
-        rows, columns = self.design.matrix.shape
+    def __init__(self, design: Design) -> None:
+        self.design = design
+        rows, columns = design.matrix.shape
         self.alpha, self.x = np.zeros(rows), np.zeros(columns)
 
     def solve(self, bounds: Floats, tol: float, max_steps: int) -> Result:
@@ -33,32 +30,34 @@ class BoxQP:
         design = self.design
         unit = np.minimum(bounds, 10 / np.maximum(design.norms, 1e-100))
         terms = np.array([bounds, self.alpha, unit])
-        steps, scale, converged = 0, _FIRST, False
-        while not converged and steps < max_steps:
+        steps, scale, violation, setbacks = 0, _FIRST, np.inf, 0
+        while violation > tol and steps < max_steps and setbacks < _SETBACKS:
             np.multiply(unit, scale, out=terms[2])
             inner = minimise(design, ROUNDED_HINGE, terms, self.x, _EXACT, max_steps - steps)
-            converged = _advance(design.matrix, design.square, terms, self.x) <= tol
-            steps, scale = steps + max(inner.steps, 1), min(scale * _GROWTH, _LAST)
+            before, violation = violation, _advance(design.matrix, design.square, terms, self.x)
+            # σ speeds the rounds up, until it magnifies rounding errors more than it gains.
+            stuck = violation >= before and (inner.steps <= 1 or not inner.converged)
+            scale = scale / _GROWTH if stuck else min(scale * _GROWTH, _LAST)
+            steps, setbacks = steps + max(inner.steps, 1), setbacks + stuck
         self.alpha = terms[1]
-        return Result(inner.x, steps, converged)
+        return Result(self.x.copy(), steps, violation <= tol)
 
 
 @njit(cache=True, nogil=True)
 def _advance(a: Floats, square: bool, terms: Floats, x: Floats) -> float:
     """Move α, in terms[1], to the round's solution, and return its largest KKT violation."""
     bounds, alpha, sigma = terms[0], terms[1], terms[2]
-    r = np.zeros(len(a))
-    multiply(a, x, square, r)
+    r = times(a, square, x)
     for j in range(len(a)):
         value = alpha[j] + sigma[j] * (1.0 + r[j])
         if square and 0.0 < value < bounds[j]:
             value = -x[j]  # the same number, without σ times the rounding error of r
-        alpha[j], r[j] = min(max(value, 0.0), bounds[j]), 0.0
+        alpha[j] = min(max(value, 0.0), bounds[j])
     image = alpha
     if not square:
         image = np.zeros(len(x))
-        multiply(a, alpha, not square, image)
-    multiply(a, image, square, r)
+        add_rows(a, alpha, image)
+    r = times(a, square, image)
     worst = 0.0
     for j in range(len(a)):
         if alpha[j] < bounds[j]:

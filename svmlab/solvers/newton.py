@@ -8,10 +8,11 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
+from numba.extending import register_jitable
 
 from svmlab.arrays import Floats, Ints
 from svmlab.kernels.lapack import add_weighted, cholesky, cholesky_solve
@@ -20,9 +21,11 @@ from svmlab.threads import checkpoint
 
 _WORK = 5e9  # multiplications between returns to Python, where Ctrl-C is heard
 _ARMIJO = 1e-4
-_SLOW = 0.03
+_SHORTEST = 1e-14
+_SLOW = 0.03  # an old factor is renewed when a step gains more than this share of the last one
 _FLAT = 1e-100
 _FAST = {"reassoc", "contract"}
+_inner: Any = register_jitable(fastmath=_FAST, error_model="numpy")
 RUNNING, CONVERGED, STALLED = 0, 1, 2
 _POLYNOMIAL, _SIGMOID, _HINGE = 0.0, 1.0, 2.0
 ROUNDED_HINGE = np.array([_HINGE, 0.0, 0.0, 0.0, 0.0])
@@ -90,22 +93,38 @@ def least_squares(
         yield Result(x if solved else np.zeros_like(x), 1, solved)
 
 
-@njit(cache=True, nogil=True, fastmath=_FAST)
-def multiply(a: Floats, x: Floats, transposed: bool, out: Floats) -> None:
-    """out += a @ x, or aᵀ @ x, which skips the zeros of x."""
-    for i in range(a.shape[0]):
-        if not transposed:
-            total = 0.0
-            for k in range(a.shape[1]):
-                total += a[i, k] * x[k]
-            out[i] += total
-        elif x[i] != 0.0:
+@_inner
+def _add(total: Floats, scale: float, b: Floats) -> None:
+    for k in range(len(total)):
+        total[k] += scale * b[k]
+
+
+@_inner
+def add_rows(a: Floats, x: Floats, total: Floats) -> None:
+    """total += aᵀx, skipping the zeros of x."""
+    for i in range(len(a)):
+        if x[i] != 0.0:
             factor = x[i]
-            for k in range(a.shape[1]):
-                out[k] += a[i, k] * factor
+            for k in range(len(total)):
+                total[k] += factor * a[i, k]
 
 
-@njit(cache=True, nogil=True, fastmath=_FAST, error_model="numpy")
+@_inner
+def times(a: Floats, symmetric: bool, x: Floats) -> Floats:
+    """a @ x."""
+    product = np.zeros(len(a))
+    if symmetric:
+        add_rows(a, x, product)
+        return product
+    for i in range(len(a)):
+        total = 0.0
+        for k in range(len(x)):
+            total += a[i, k] * x[k]
+        product[i] = total
+    return product
+
+
+@_inner
 def _losses(loss: Floats, terms: Floats, r: Floats, s: Floats, t: float, out: Floats) -> float:
     """The total loss at r + t·s. Each row's first and second derivatives go to `out`."""
     kind, rate, lo, hi = loss[0], loss[1], loss[2], loss[3]
@@ -138,7 +157,7 @@ def _losses(loss: Floats, terms: Floats, r: Floats, s: Floats, t: float, out: Fl
     return total
 
 
-@njit(cache=True, nogil=True, fastmath=_FAST)
+@_inner
 def _dot(a: Floats, b: Floats) -> float:
     total = 0.0
     for k in range(len(a)):
@@ -146,20 +165,55 @@ def _dot(a: Floats, b: Floats) -> float:
     return total
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
-def _hessian(a: Floats, square: bool, curvature: Floats, curved: Ints) -> Floats:
-    """The lower triangle of I + ZᵀDZ, or of D⁻¹ + Q on the curved rows."""
-    size = len(curved) if square else a.shape[1]
+@_inner
+def _system(a: Floats, square: bool, curvature: Floats, curved: Ints) -> Floats:
+    """The lower triangle of I + ZᵀDZ or, if that is the larger, of D⁻¹ + Q on the curved rows."""
+    width = a.shape[1]
+    narrow = not square and width <= len(curved)
+    size = width if narrow else len(curved)
     total = np.zeros((size, size))
     for i in range(size):
-        total[i, i] = 1.0 / curvature[curved[i]] if square else 1.0
-    if square:
+        total[i, i] = 1.0 if narrow else 1.0 / curvature[curved[i]]
+    if narrow:
+        add_weighted(total, a, curvature)
+    elif square:
         for i in range(size):
             for k in range(i + 1):
                 total[i, k] += a[curved[i], curved[k]]
-    else:
-        add_weighted(total, a, curvature)
+    elif size:
+        columns, ones = np.zeros((width, size)), np.zeros(width)
+        for k in range(width):
+            ones[k] = 1.0
+            for i in range(size):
+                columns[k, i] = a[curved[i], k]
+        add_weighted(total, columns, ones)
     return total
+
+
+@_inner
+def _direction(
+    a: Floats, square: bool, factor: Floats, curvature: Floats, curved: Ints, gradient: Floats
+) -> tuple[Floats, Floats]:
+    """Newton's step d from the factor of `_system` and, if square, the residuals' step Qd."""
+    rows, width = a.shape
+    d, s = np.zeros(width), np.zeros(rows)
+    for k in range(width):
+        d[k] = 0.0 if square and curvature[k] > 0.0 else -gradient[k]
+    if not square and width <= len(curved):
+        cholesky_solve(factor, d)
+        return d, s
+    if square:
+        add_rows(a, d, s)
+    packed, spread = np.zeros(len(curved)), np.zeros(rows)
+    for i, j in enumerate(curved):
+        packed[i] = -gradient[j] / curvature[j] - s[j] if square else _dot(a[j], gradient)
+    cholesky_solve(factor, packed)
+    for i, j in enumerate(curved):
+        spread[j] = packed[i]
+        if square:
+            d[j] = packed[i]
+    add_rows(a, spread, s if square else d)
+    return d, s
 
 
 @njit(cache=True, nogil=True, fastmath=_FAST, error_model="numpy")
@@ -168,72 +222,61 @@ def _descend(
 ) -> tuple[int, int]:
     """Newton steps on x. A Cholesky factor is kept for as long as it converges quickly."""
     rows, width = a.shape
-    r, s, slopes = np.zeros(rows), np.zeros(rows), np.zeros((2, rows))
-    multiply(a, x, square, r)
+    r, slopes = times(a, square, x), np.zeros((2, rows))
     penalty = 0.5 * _dot(x, r if square else x)
     for j in range(rows):
         r[j] += 1.0
-    value = penalty + _losses(loss, terms, r, s, 0.0, slopes)
-    curvature, listed = np.zeros(rows), np.empty(rows, np.intp)
-    factor, count = np.zeros((0, 0)), 0
-    steps, work, last_gain, fresh = 0, 0.0, 0.0, True
-    gradient = x
-    while True:
+    value = penalty + _losses(loss, terms, r, r, 0.0, slopes)
+    curvature, listed, factor = np.zeros(rows), np.empty(rows, np.intp), np.zeros((0, 0))
+    gradient = _gradient(a, square, x, slopes[0])
+    steps, count, work, last_gain, fresh = 0, 0, 0.0, 0.0, True
+    while steps < budget:
         if fresh:
-            if work > _WORK or steps >= budget:
-                return steps, RUNNING
+            if work > _WORK:
+                break
             count = 0
             for j in range(rows):
-                curvature[j] = slopes[1, j] if slopes[1, j] > _FLAT else 0.0
-                listed[count] = j
+                curvature[j], listed[count] = slopes[1, j] if slopes[1, j] > _FLAT else 0.0, j
                 count += curvature[j] > 0.0
-            factor = _hessian(a, square, curvature, listed[:count])
+            factor = _system(a, square, curvature, listed[:count])
+            work += count * width * len(factor)
             if not cholesky(factor):
                 return steps, STALLED
-            work += count * len(factor) ** 2
-        if steps == 0 or not fresh:
-            gradient = np.zeros(width)
-            for k in range(width):
-                gradient[k] = x[k] + slopes[0, k] if square else x[k]
-            if not square:
-                multiply(a, slopes[0], not square, gradient)
-        d, s = np.zeros(width), np.zeros(rows)
-        for k in range(width):
-            d[k] = 0.0 if square and curvature[k] > 0.0 else -gradient[k]
-        if square:
-            multiply(a, d, square, s)
-            packed, spread = np.zeros(count), np.zeros(rows)
-            for i in range(count):
-                packed[i] = -gradient[listed[i]] / curvature[listed[i]] - s[listed[i]]
-            cholesky_solve(factor, packed)
-            for i in range(count):
-                d[listed[i]] = spread[listed[i]] = packed[i]
-            multiply(a, spread, square, s)
-        else:
-            cholesky_solve(factor, d)
-        gain = -0.5 * _dot(gradient, s if square else d)
+        d, s = _direction(a, square, factor, curvature, listed[:count], gradient)
+        image = s if square else d  # ‖u‖² is xᵀQx or xᵀx
+        gain = -0.5 * _dot(gradient, image)
         if gain <= tol * abs(value):
-            for k in range(width):
-                x[k] += d[k]
+            _add(x, 1.0, d)
             return steps + 1, CONVERGED
-        if not fresh and (gain > _SLOW * last_gain or steps >= budget):
+        if not fresh and gain > _SLOW * last_gain:
             fresh = True
             continue
         if not square:
-            multiply(a, d, square, s)
-        linear, quadratic = _dot(x, s if square else d), 0.5 * _dot(d, s if square else d)
-        t = 1.0
+            s = times(a, square, d)
+        linear, quadratic, t = _dot(x, image), 0.5 * _dot(d, image), 1.0
         while True:
             moved = penalty + t * (linear + t * quadratic)
             trial = moved + _losses(loss, terms, r, s, t, slopes)
             if trial <= value - 2.0 * _ARMIJO * t * gain:
                 break
             t *= 0.5
-            if t < 1e-14:
+            if t < _SHORTEST:
                 return steps, STALLED
-        for k in range(width):
-            x[k] += t * d[k]
-        for j in range(rows):
-            r[j] += t * s[j]
+        _add(x, t, d)
+        _add(r, t, s)
+        gradient = _gradient(a, square, x, slopes[0])
         penalty, value, last_gain, fresh = moved, trial, gain, False
         steps, work = steps + 1, work + 20.0 * rows * width
+    return steps, RUNNING
+
+
+@_inner
+def _gradient(a: Floats, square: bool, x: Floats, slopes: Floats) -> Floats:
+    """∇F with respect to u or, if square, the vector that Zᵀ turns into it."""
+    gradient = np.zeros(len(x))
+    _add(gradient, 1.0, x)
+    if square:
+        _add(gradient, 1.0, slopes)
+    else:
+        add_rows(a, slopes, gradient)
+    return gradient
