@@ -81,8 +81,9 @@ class Plan:
 
     def tasks(self) -> Iterator[tuple[Series, Task]]:
         """Every record, with the methods of one split side by side."""
+        solvers = list(self.config.variants[0].solvers)
         for _, found in groupby(self.series, lambda one: (one.labels["dataset"], one.vary)):
-            group = sorted(found, key=lambda one: one.labels["solver"])
+            group = sorted(found, key=lambda one: solvers.index(one.labels["solver"]))
             splits = range(splitting.count(group[0].split))
             for permutation, index, one in product(range(self.config.permute + 1), splits, group):
                 yield one, Task(one.work, permutation, index)

@@ -95,7 +95,7 @@ def _link(reducers: dict[str, Method], entries: list[Node]) -> dict[str, Method]
             name = settings.pop("like")
             others = {k.lower(): m for k, m in reducers.items() if m.name not in ("random", "none")}
             like = reducers.get(name) or others.get(name.lower())
-            if like not in others.values():
+            if like is None or like not in others.values():
                 hint = suggestion(name, others) if others else "List that reducer too."
                 raise node.error(f"{name!r} is not a reducer of this config to copy. {hint}")
             if like.settings.get("add_back"):
@@ -175,10 +175,9 @@ class _Resolver:
         if tune.score:
             node = root.value["tune"].value["score"]
             self.require(METRICS[tune.score].task, node, tune.score)
-            if tune.score in CAPACITY and any(
-                m.tuned and m.name != "smo" for m in solvers.values()
-            ):
-                raise node.error(f"{tune.score} can tune only smo.")
+            others = [m for m in solvers.values() if m.tuned and m.name not in ("smo", "nu-svc")]
+            if tune.score in CAPACITY and others:
+                raise node.error(f"{tune.score} can tune only smo and nu-svc.")
         if noise:
             self.require(CLASSIFICATION, root.value["noise"], "flipping labels")
         pairs = zip(self.labels["dataset"], entries_of(root, "dataset"), strict=True)
@@ -243,7 +242,7 @@ def load_config(
         )
 
     resolver, axes = _Resolver(root, folder, inspect), _axes(root)
-    count = math.prod(map(len, [*axes.values(), *resolver.labels.values()]))
+    count = math.prod(map(len, axes.values())) * math.prod(map(len, resolver.labels.values()))
     if count > MAX_CELLS:
         raise root.error(f"at least {count:,} records; the limit for a plan is {MAX_CELLS:,}.")
     variants = [resolver.variant(root, settings) for settings in product(*axes.values())]

@@ -202,7 +202,7 @@ def read_source(entry: Node, folder: Path) -> tuple[str, Path | None, dict[str, 
         if key in kinds and (node.value != [] or key not in _COLUMN_LISTS)
     }
     if "test" in options:
-        options["test"] = folder / Path(options["test"]).expanduser()
+        options["test"] = folder / Path(fields["test"].text).expanduser()
     if "path" not in fields:
         return fields["name"].checked(TEXT).lower(), None, options
     path = folder / Path(fields["path"].checked(TEXT)).expanduser()
