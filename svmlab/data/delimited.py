@@ -25,6 +25,7 @@ Rows = dict[int, list[str]]  # by line; no blank ones
 
 SAMPLE_ROWS = 200
 SAMPLE_CELLS = 100_000
+WIDE = 200  # columns from which telling pandas every spelling of a missing number costs too much
 _DECIMAL_COMMA = re.compile(r"[-+]?(0,\d+|\d{4,},\d+|\d+,(\d\d?|\d{4,}))([eE][-+]?\d+)?").fullmatch
 _DECIMAL_POINT = re.compile(r"[-+]?\d*\.\d+([eE][-+]?\d+)?").fullmatch
 _CODE = re.compile(r"0\d+").fullmatch
@@ -51,7 +52,8 @@ def read_delimited(
     comma = any(map(_DECIMAL_COMMA, cells)) and not any(map(_DECIMAL_POINT, cells))
     words = {place for place in used if not _is_numeric(columns[place][1:])}
     codes = {place for place in used if any(map(_CODE, columns[place][1:]))}
-    reader = _Reader(data, separator, first_line, width, used, words, codes)
+    missing = NO_NUMBER if width <= WIDE else {"", *cells}.intersection(NO_NUMBER)
+    reader = _Reader(data, separator, first_line, width, used, words, codes, list(missing))
     table = Table(
         source,
         unique_names([columns[place][0] for place in used]),
@@ -183,15 +185,16 @@ class _Reader:
     used: range  # the columns, without empty ones at the sides
     words: set[int]  # the columns that begin with text
     codes: set[int]  # those that begin with numbers such as 007, which must keep their zeros
+    missing: list[str]  # any other spelling costs a second pass
 
     def load(self, table: Table, text: Collection[str]) -> Any:
         named = zip(self.used, table.names, strict=True)
         forced = self.codes | {place for place, name in named if name in text} - self.words
         self._check_rows(table, range(self.first_line, self.first_line + 2))
         frame = self._parse(table, forced)
-        kinds = {at: pd.api.types.infer_dtype(frame[at]) for at in self.used if at not in forced}
-        as_seen = {at: {"string"} if at in self.words else {"integer", "floating"} for at in kinds}
-        if surprises := {at for at, kind in kinds.items() if kind not in as_seen[at]}:
+        found = {at for at, kind in enumerate(frame.dtypes) if kind.kind not in "iuf"}
+        pure = {at for at in self.words if pd.api.types.infer_dtype(frame[at]) == "string"}
+        if surprises := (found | self.words) - pure - forced:
             frame = self._parse(table, forced | surprises)
         frame.index += self.first_line
         outside = frame.drop(columns=self.used).notna().any(axis=1)
@@ -222,7 +225,9 @@ class _Reader:
                     skipinitialspace=padded or self.separator == " ",
                     dtype=dict.fromkeys(forced, object) or None,  # pandas is quicker without
                     keep_default_na=False,
-                    na_values={at: [""] if at in text else NO_NUMBER for at in range(self.width)},
+                    na_values={
+                        at: [""] if at in text else self.missing for at in range(self.width)
+                    },
                 )
         except pd.errors.ParserError as error:
             self._check_rows(table, range(self.first_line, sys.maxsize))

@@ -100,18 +100,19 @@ def _settle(table: Table, options: Options) -> tuple[Layout, Any]:
         return replace(layout, width=table.matrix.shape[1] - first, first_index=first), frame
     levels: dict[str, list[str]] = {}
     asked = {*roles["keep"], *roles["categories"]}
+    wanted = asked | declared
     skipped = {target, id, group, *roles["ignore"], *(set(table.unused) - asked)}
-    for name in (name for name in table.names if name not in skipped):
-        numeric = name not in declared and columns.is_numeric(frame[name])
-        if name not in {*asked, *declared} and (
-            why := columns.why_no_feature(frame[name], numeric)
-        ):
+    for name, column in frame.items():
+        if name in skipped:
+            continue
+        numeric = name not in declared and columns.is_numeric(column)
+        if name not in wanted and (why := columns.why_no_feature(column, numeric)):
             table.note(f"left out the column {name!r}, which {why}")
             continue
         layout.features.append(name)
         if not numeric:
             layout.categories.append(name)
-            levels[name] = list(columns.categories(frame[name]).categories)
+            levels[name] = list(columns.categories(column).categories)
             columns.note_spellings(table, name, levels[name])
     _check_levels(table, levels, len(frame))
     if not layout.features:

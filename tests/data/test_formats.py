@@ -156,6 +156,13 @@ def test_a_broken_file_is_refused_with_the_cause(read, content, message):
         read(content)
 
 
+def test_missing_values_far_down_a_wide_table(read):
+    rows = [["0.5"] * 300 + [label] for label in "ab" * 110]
+    rows[3][0], rows[210][1] = "?", "NA"
+    features = read("\n".join(map(",".join, rows))).features
+    assert np.argwhere(np.isnan(features)).tolist() == [[3, 0], [210, 1]]
+
+
 def test_a_stray_word_far_down_is_found(read):
     with pytest.raises(InputError, match="line 902: 'oops'"):
         read("x,y\n" + "0.5,a\n1.5,b\n" * 450 + "oops,a\n")
