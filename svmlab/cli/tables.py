@@ -12,7 +12,6 @@ import typer
 from svmlab.errors import InputError
 from svmlab.store import results as store
 
-
 Folder = Annotated[Path, typer.Argument(help="An experiment's folder, or a folder of them.")]
 
 

@@ -22,10 +22,13 @@ RULES = [
     "adjusted for the number of claims.",
     "On one data set the interval is the corrected resampled t-test's. Over several, each set "
     "gives one mean difference, and the interval is Student's over the sets. Times are compared "
-    "as ratios, by their geometric mean, and depend on the machine.",
+    "as ratios, by their geometric mean. They are times of our implementations on this machine, "
+    "and say nothing of the authors' programs. The BP-SVM paper's claims are measured on its six "
+    "real sets, except the one about noise, which uses those of the study label-noise.",
     "The papers give no margins. Ours are a quarter for 'far fewer' and one point for "
     "'comparable'.",
 ]
+_SIX = ["banana", "breast", "thyroid", "heart", "titanic", "diabetis"]
 _TESTS = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le}
 
 
@@ -60,7 +63,7 @@ class Claim:
         gaps = np.log(a / b) if self.ratio else (a - b) * scores.scale(METRICS[self.metric])
         by_set = gaps.groupby(paired.dataset).mean()
         found = statistics.t_test(by_set) if len(by_set) > 1 else paired_test(paired, gaps)
-        return Estimate(*np.exp(found[:3]), found.p) if self.ratio else found
+        return Estimate._make([*np.exp(found[:3]), found.p]) if self.ratio else found
 
     def verdict(self, found: Estimate) -> str:
         if math.isnan(found.low):
@@ -77,24 +80,22 @@ class Claim:
 
 
 def _bp(text: str, metric: str, against: str, rule: str, dataset: str = "") -> Claim:
-    sets = ["banana", "breast", "thyroid", "heart", "titanic", "diabetis"]
-    where = {"dataset": [dataset] if dataset else sets}
+    where = {"dataset": [dataset] if dataset else _SIX}
     return Claim(text, "bp-svm", metric, ("bp", against), rule, where)
 
 
 def _twin(kernel: str) -> list[Claim]:
-    lines = [
-        ("Chebyshev 2 is more accurate than the dual", "accuracy", "BUTWSVCM", "DUTWSVCM", "> 0"),
-        ("Chebyshev 2 is more accurate than Bernstein 5", "accuracy", "BUTWSVCM", "BETWSVCM", "> 0"),
-        ("Chebyshev 2 fits faster than the dual", "fit_s", "BUTWSVCM", "DUTWSVCM", "< 1"),
-        ("Chebyshev 2 fits faster than Bernstein 5", "fit_s", "BUTWSVCM", "BETWSVCM", "< 1"),
-        ("The dual twin fits four times as fast as an SVM", "fit_s", "DUTWSVCM", "SVM", "<= 0.25"),
-        ("Control: the quadratic form fits faster than the dual", "fit_s", "Quadratic", "DUTWSVCM", "< 1"),
-        ("Control: fitness weights raise accuracy", "accuracy", "BUTWSVCM", "No fitness", "> 0"),
-    ]  # fmt: skip
+    def claim(text: str, metric: str, against: str, rule: str, own: str = "BUTWSVCM") -> Claim:
+        return Claim(text, f"twin-{kernel}", metric, (own, against), rule)
+
     return [
-        Claim(text, f"twin-{kernel}", metric, (first, second), rule)
-        for text, metric, first, second, rule in lines
+        claim("Chebyshev 2 is more accurate than the dual", "accuracy", "DUTWSVCM", "> 0"),
+        claim("Chebyshev 2 is more accurate than Bernstein 5", "accuracy", "BETWSVCM", "> 0"),
+        claim("Chebyshev 2 fits faster than the dual", "fit_s", "DUTWSVCM", "< 1"),
+        claim("Chebyshev 2 fits faster than Bernstein 5", "fit_s", "BETWSVCM", "< 1"),
+        claim("The dual fits four times as fast as an SVM", "fit_s", "SVM", "<= 0.25", "DUTWSVCM"),
+        claim("Control: the quadratic form fits faster", "fit_s", "DUTWSVCM", "< 1", "Quadratic"),
+        claim("Control: fitness weights raise accuracy", "accuracy", "No fitness", "> 0"),
     ]
 
 
@@ -119,12 +120,20 @@ CLAIMS = {
         _bp("BP costs less than the SVM: reducer and fit", "train_s", "none", "< 1"),
         _bp("BP costs less than the SVM: reducer, tuning and fit", "total_s", "none", "< 1"),
         Claim(
-            "NN deletes support vectors that KNN keeps",
-            *("bp-svm", "sv_recall", ("knn", "nn"), "> 0"),
+            text="NN deletes support vectors that KNN keeps",
+            experiment="bp-svm",
+            metric="sv_recall",
+            methods=("knn", "nn"),
+            rule="> 0",
+            where={"dataset": _SIX},
         ),
         Claim(
-            "BP removes noisy rows: more flipped labels than chance does",
-            *("label-noise", "noise_removed", ("bp", "random"), "> 0", {"noise": [0.1]}),
+            text="BP removes noisy rows, with 10% of labels flipped",
+            experiment="label-noise",
+            metric="noise_removed",
+            methods=("bp", "random"),
+            rule="> 0",
+            where={"noise": [0.1]},
         ),
         _bp("Control: BP is more accurate than as many random rows", "accuracy", "random", "> 0"),
     ],
@@ -148,7 +157,7 @@ CLAIMS = {
 
 
 def claim_tables(experiments: Mapping[str, Results]) -> list[Table]:
-    header = ["Claim", "Rule", "Found", "95% interval", "Verdict"]
+    header = ["Claim", "Rule", "Measured", "95% interval", "Verdict"]
     return [
         Table(f"Claims: {source}", header, [cells(_line(claim, experiments)) for claim in claims])
         for source, claims in CLAIMS.items()

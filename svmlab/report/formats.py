@@ -23,6 +23,7 @@ _LATEX = str.maketrans(
     | {"±": r"$\pm$", "×": r"$\times$", "²": "$^2$", "−": "$-$", "≤": r"$\le$", "≥": r"$\ge$"}
     | {"γ": r"$\gamma$", "ν": r"$\nu$", "ε": r"$\varepsilon$", DASH: r"\textendash{}"}
 )
+_MARKUP = re.compile(r"[\\`*_|&~$]|\](?=[(\[:])|\[(?=\^)|<(?! |= |0\.001$)|^[#>+-](?!\d)")
 _FORMULA = re.compile(r"(?![+-](\d+\.?\d*|\.\d+)([eE][+-]?\d+)?\Z)\s*[=+\-@]|[\t\r]")
 
 
@@ -91,7 +92,7 @@ def plain(frame: pd.DataFrame) -> list[dict]:
 
 
 def markdown_text(text: str) -> str:
-    return re.sub(r"([\\`*_\[\]<>|&~$]|^[#+-](?!\d))", r"\\\1", one_line(text))
+    return _MARKUP.sub(r"\\\g<0>", one_line(text))
 
 
 def latex_text(text: str) -> str:

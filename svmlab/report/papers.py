@@ -1,11 +1,12 @@
 """The papers' tables and figures, the verdicts on their claims, and our own studies, as a page."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from urllib.parse import quote
 
 from svmlab import smoothing
+from svmlab.bounds import vc_bound
 from svmlab.errors import InputError
 from svmlab.report import claims, figures, formats, tables
 from svmlab.report.drift import drift_table
@@ -16,20 +17,41 @@ from svmlab.store.results import Results
 PAGE = "README.md"
 DPI = 130
 PAPERS = ("bp-svm", "twin-linear", "twin-rbf", "twin-orders")
-_STUDIES = {  # name -> baseline, kinds of figure
-    "reduction-at-scale": ("none", ["kept"]),
-    "multiclass": ("One-vs-one", []),
-    "imbalanced": ("Plain", []),
-    "label-noise": (None, ["vary"]),
-    "sensitivity": (None, ["vary"]),
-    "time-by-size": (None, ["vary"]),
-}
 _SIGNATURE = "`svmlab reproduce` wrote this page"
 _INTRODUCTION = (
     f"{_SIGNATURE} from the records of one run. The papers' formulas and "
     "result tables were lost from the copies that we have, so every number here is ours. Tables "
     "and figures carry the papers' numbering and follow the set-up that their prose describes."
 )
+
+
+@dataclass(frozen=True)
+class Study:
+    title: str
+    baseline: str | None = None  # for the config's first metric
+    figures: tuple[str, ...] = ()
+    text: tuple[str, ...] = ()
+
+
+_STUDIES = {
+    "chemsvm": Study("Choosing the kernel: simplex against grid search"),
+    "chemsvm-toxicity": Study("The same search, for regression"),
+    "imbalanced": Study("Class weights against none", "Plain"),
+    "label-noise": Study("Reducers when training labels are flipped", figures=("vary",)),
+    "multiclass": Study("One-vs-one against one-vs-rest", "One-vs-one"),
+    "reduction-at-scale": Study(
+        "Reducers against chance on large sets",
+        "none",
+        ("kept",),
+        (
+            "Only Banana is real data. The other sets are Gaussian, and so simple that a small "
+            "random subset loses little on them. docs/reducers.md has results on larger real sets.",
+        ),
+    ),
+    "sensitivity": Study("Accuracy over C and gamma", figures=("vary",)),
+    "time-by-size": Study("Training time against size", figures=("vary",)),
+    "y-randomisation": Study("Real against shuffled labels"),
+}
 
 
 @dataclass
@@ -61,7 +83,7 @@ class Page:
         return figures.write_file(self.folder / PAGE, self._markdown().encode())
 
     def _markdown(self) -> str:
-        bound = Section("The VC bound", [], [], [self.theory["vc"]])
+        bound = Section("The VC bound", [_vacuous_bound()], [], [self.theory["vc"]])
         parts = ["# Results", _INTRODUCTION, self._environment()]
         for section in [self.verdicts, *self.papers, bound, *self._studies(), self.drift]:
             parts += [f"## {formats.markdown_text(section.title)}", *section.text]
@@ -79,7 +101,7 @@ class Page:
         times = "one fit at a time" if timed else "while other fits ran, so they are rough"
         return formats.markdown_text(f"Run on: {'; '.join(facts)}. Times were taken {times}.")
 
-    def _figures(self, results: Results, kinds: list[str]) -> list[Saved]:
+    def _figures(self, results: Results, kinds: Iterable[str]) -> list[Saved]:
         folder = self.folder / "figures" / results.name
         return figures.write_figures(results, folder, ["png"], kinds, DPI)
 
@@ -128,11 +150,13 @@ class Page:
     def _studies(self) -> Iterator[Section]:
         for name, results in self.experiments.items():
             if name not in PAPERS:
-                baseline, kinds = _STUDIES.get(name, (None, []))
+                study = _STUDIES.get(name, Study(name))
                 first, *rest = results.config["metric"]
-                shown = [tables.dataset_table(results), *tables.build(results, [first], baseline)]
+                shown = [tables.dataset_table(results)]
+                shown += tables.build(results, [first], study.baseline)
                 shown += tables.build(results, rest) if rest else []
-                yield Section(f"Study: {name}", [], shown, self._figures(results, kinds))
+                drawn = self._figures(results, study.figures)
+                yield Section(study.title, list(study.text), shown, drawn)
 
 
 def require_writable(folder: Path) -> None:
@@ -165,6 +189,15 @@ def order_tables(results: Results) -> Iterator[Table]:
                 *table.notes,
             ],
         )
+
+
+def _vacuous_bound(n: int = 10_000, stated: float = 0.37) -> str:
+    h = next(h for h in range(1, n) if vc_bound(h, n) > 1)
+    verdict = claims.HOLDS if round(h / n, 2) == stated else claims.FAILS
+    return (
+        f"One source text states that for {n:,} rows the confidence term passes 1 at "
+        f"h/n = {stated}. Computed, it passes 1 at h = {h:,}. To two decimals the claim {verdict}."
+    )
 
 
 def _titled(label: str, table: Table) -> Table:

@@ -15,7 +15,7 @@ from svmlab.errors import InputError
 from svmlab.report import formats, listings, tables
 from svmlab.store.results import export
 
-AWKWARD = ["=1+1", "a_b%", "<b>", "[x]|*y*", r"\end{table} & $#^~", "@x--1"]
+AWKWARD = ["=1+1", "a_b%", "<b>", "[x](z)|*y*", r"\end{table} & $#^~", "@x--1"]
 ACCURACY = {"none": [0.80, 0.82, 0.84], "bp": [0.81, 0.84, 0.90], "nn": [0.50, 0.521, 0.54]}
 
 
