@@ -139,7 +139,9 @@ class Machine(BaseEstimator):
             raise InputError(f"a precomputed kernel must be a square matrix; this is {X.shape}")
         weights = None
         if sample_weight is not None:
-            weights = _check_sample_weight(sample_weight, X, np.float64, ensure_non_negative=True)
+            weights = _check_sample_weight(
+                sample_weight, X, dtype=np.float64, ensure_non_negative=True
+            )
         rows = as_rows(X, self.kernel == "precomputed")
         kernel = self.make_kernel(rows, self._counts(y, weights))
         return self._keep(self.fit_path(Gram(rows, kernel), y, weights, [{}]))
