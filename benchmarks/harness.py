@@ -43,7 +43,7 @@ class Case:
     run: Callable[[], Iterable[Row]]
     tags: str = ""
     fresh: bool = False  # needs a new process, as peak memory does
-    environment: dict[str, str] = field(default_factory=dict)
+    environment: dict[str, str] = field(default_factory=dict)  # comes with an empty Numba cache
 
 
 @dataclass(frozen=True)

@@ -144,7 +144,8 @@ def write(page: Path) -> None:
         START,
         "## Results",
         *(f"Measured on {machine}." for machine in results.machines()),
-        "A speed-up is the geometric mean over its cases, unless the row names the worst.",
+        "A speed-up is the geometric mean over its cases, unless the row names the worst. "
+        "Other figures are the worst case's, but simplex's points are the mean.",
         summary(lines),
         f"![Speed-ups beside their targets]({page.stem}.png)",
         "## Every case",

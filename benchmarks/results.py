@@ -6,6 +6,7 @@ import platform
 import re
 import subprocess
 from dataclasses import asdict
+from functools import cache
 from importlib import metadata
 from pathlib import Path
 
@@ -22,6 +23,7 @@ def folder() -> Path:
     return FOLDER / "quick" if os.environ.get(QUICK) else Path(__file__).parent / "results"
 
 
+@cache
 def describe_machine() -> str:
     """The hardware and the versions."""
     processor = Path("/proc/cpuinfo").read_text()
@@ -31,7 +33,7 @@ def describe_machine() -> str:
     installed = {package.name: package.version for package in metadata.distributions()}
     versions = [f"{name} {installed[name]}" for name in LIBRARIES.split() if name in installed]
     return (
-        f"{CORES} cores of an {names[0]} processor{vectors}, {memory:.0f} GB of memory, "
+        f"{CORES} cores ({names[0]}{vectors}), {memory:.0f} GB of memory, "
         f"{platform.system()}; Python {platform.python_version()}, {', '.join(versions)}"
     )
 

@@ -8,6 +8,7 @@ import traceback
 from contextlib import suppress
 from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from benchmarks.harness import Case, Row
 from benchmarks.suites import SUITES
@@ -40,6 +41,9 @@ class Worker:
     def _start(self, environment: dict[str, str]) -> None:
         self.close()
         self.environment = environment
+        if environment:
+            self.cache = TemporaryDirectory()  # removed once nothing refers to it
+            environment = environment | {"NUMBA_CACHE_DIR": self.cache.name}
         self.connection, far_end = Pipe()
         with far_end:
             self.process = subprocess.Popen(

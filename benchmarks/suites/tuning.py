@@ -18,9 +18,8 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 import svmlab
-from benchmarks.harness import CORES, OURS, Case, Row, Suite, race, shape, size
+from benchmarks.harness import CORES, OURS, Case, Row, Suite, race, shape, size, timed
 from benchmarks.sets import Pair, scaled
-from svmlab import threads
 from svmlab.arrays import Array
 from svmlab.data.bundled import CATALOGUE
 
@@ -78,22 +77,23 @@ def _leave_one_out(name: str, rows: int) -> Iterator[Row]:
     yield Row(f"{differing} predictions differ", differing <= ROWS_APART, shape(X), result.seconds)
 
 
-def _search_both(name: str, seed: int) -> tuple[float, float, int]:
-    """The test accuracies of simplex and grid search on one split, and the first's evaluations."""
+def _search(kind: str, name: str, seed: int) -> tuple[float, int, float]:
+    """One search on one split: its test accuracy, evaluations and seconds."""
     train, test = _split(name, seed)
-    with threads.limit(1):
-        simplex = svmlab.SimplexSearch(svmlab.SVC(), GRID, cv=FOLDS).fit(*train)
-        grid = svmlab.GridSearch(svmlab.SVC(), GRID, cv=FOLDS).fit(*train)
-    return simplex.score(*test), grid.score(*test), len(simplex.cv_results_["params"])
+    search = getattr(svmlab, kind)(svmlab.SVC(), GRID, cv=FOLDS, n_jobs=1)
+    seconds, _ = timed(partial(search.fit, *train))
+    return search.score(*test), len(search.cv_results_["params"]), seconds
 
 
 def _simplex(name: str) -> Iterator[Row]:
-    splits = range(size(50, 2))
-    outcomes = Parallel(CORES)(delayed(_search_both)(name, seed) for seed in splits)
-    simplex, grid, evaluations = np.mean(outcomes, axis=0)
-    figures = {"points gained": 100 * (simplex - grid), "evaluations": evaluations}
+    splits, kinds = range(size(50, 2)), ("SimplexSearch", "GridSearch")
+    outcomes = Parallel(CORES)(delayed(_search)(kind, name, s) for s in splits for kind in kinds)
+    scores, evaluations, times = np.reshape(outcomes, (len(splits), 2, 3)).T
+    simplex, grid = scores.mean(axis=1)
+    figures = {"points gained": 100 * (simplex - grid), "evaluations": evaluations[0].max()}
+    seconds = dict(zip((OURS, "`GridSearch`"), np.median(times, axis=1), strict=True))
     check = f"accuracy {simplex:.4f} against {grid:.4f}"
-    yield Row(check, bool(np.isfinite(simplex - grid)), f"{len(splits)} splits", figures=figures)
+    yield Row(check, bool(np.isfinite(simplex - grid)), f"{len(splits)} splits", seconds, figures)
 
 
 SUITES = {
@@ -118,7 +118,8 @@ SUITES = {
     ),
     "simplex": Suite(
         "Simplex search",
-        "Mean test accuracy against the 110-cell grid's, with the same ranges and folds.",
+        "Mean test accuracy against that of svmlab's own 110-cell grid search, with the same "
+        "ranges and folds. Times are for one search on one core.",
         [Case(name, partial(_simplex, name), "simplex") for name in SMALL_SETS],
     ),
 }

@@ -16,6 +16,7 @@ from benchmarks.harness import OURS, Case, Row, Suite, peak_gb, race, shape, tim
 from benchmarks.sets import Pair, overlapping, scaled
 from benchmarks.suites.tuning import race_grids
 from svmlab.arrays import Array
+from svmlab.smoothing import SMOOTHINGS
 from svmlab.spec.ranges import default_ranges
 
 MACHINES = {
@@ -99,6 +100,15 @@ def _large(name: str, test_share: float) -> Iterator[Row]:
         yield Row(check, converged, shape(X), {OURS: seconds}, figures, solver)
 
 
+def _smoothing(name: str) -> Iterator[Row]:
+    X, y = scaled("phoneme", 2000)
+    model, exact = (svmlab.SmoothTwinSVC(smoothing=each) for each in (name, "exact"))
+    seconds = race(partial(model.fit, X, y)).seconds
+    score, reference = model.score(X, y), exact.fit(X, y).score(X, y)
+    ok = bool(model.converged_ and abs(score - reference) <= 0.02)
+    yield Row(f"accuracy {score:.4f} against {reference:.4f}", ok, shape(X), seconds)
+
+
 def _grid(solver: str) -> Iterator[Row]:
     X, y = scaled("phoneme", 1000)
     yield race_grids(_machine(solver), _machine(solver), default_grid(solver, X), (X, y))
@@ -131,6 +141,11 @@ SUITES = {
             for tag, names in [("twin-near", "shuttle adult magic"), ("", "letter phoneme")]
             for name in names.split()
         ],
+    ),
+    "twin-smooth": Suite(
+        "Every smoothing",
+        "RBF on phoneme, default settings. No library has a peer; accuracy is against `exact`'s.",
+        [Case(f"stwsvm-{name}", partial(_smoothing, name)) for name in SMOOTHINGS],
     ),
     "twin-grid": Suite(
         "Grid search for twin machines",
