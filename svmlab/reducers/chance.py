@@ -10,6 +10,7 @@ from sklearn.utils._param_validation import Interval
 from svmlab.arrays import Features, Ints
 from svmlab.errors import InputError
 from svmlab.reducers.base import Consult, Reducer
+from svmlab.reducers.strata import stratified
 
 SHARE = Interval(Real, 0, 1, closed="right")
 
@@ -17,21 +18,6 @@ SHARE = Interval(Real, 0, 1, closed="right")
 def rows_for(share: float, y: Ints) -> int:
     """The number of rows that `share` stands for: at least one for each class."""
     return max(round(share * len(y)), int(np.count_nonzero(np.bincount(y))))
-
-
-def stratified(y: Ints, size: int, random: np.random.RandomState) -> Ints:
-    """`size` random rows, sorted, with the classes in proportion and none left out."""
-    sizes = np.bincount(y)
-    due = sizes * size / len(y)
-    quotas = np.maximum(due.astype(int), sizes > 0)
-    while (missing := size - quotas.sum()) > 0:
-        quotas[np.argsort(quotas - due, kind="stable")[:missing]] += 1
-    for _ in range(quotas.sum() - size):  # the larger classes pay for the rare ones' single rows
-        quotas[np.argmax(np.where(quotas > 1, quotas - due, -np.inf))] -= 1
-    shuffled = random.permutation(len(y))
-    by_class = shuffled[np.argsort(y[shuffled], kind="stable")]
-    ends = np.cumsum(sizes) - sizes + quotas
-    return np.sort(by_class[np.arange(len(y)) < ends[y[by_class]]])
 
 
 class RandomReducer(Reducer):

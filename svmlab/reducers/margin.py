@@ -15,8 +15,9 @@ from svmlab.kernels.rows import as_rows
 from svmlab.machines.base import Classifier
 from svmlab.machines.classifiers import SVC
 from svmlab.reducers.base import Consult, Reducer
-from svmlab.reducers.chance import SHARE, rows_for, stratified
+from svmlab.reducers.chance import SHARE, rows_for
 from svmlab.reducers.consulting import consultant, margins
+from svmlab.reducers.strata import stratified
 
 START = 0.15  # the random first subset, as a share of the final one
 SUPPORT = 1.01  # a row with a larger margin is no support vector

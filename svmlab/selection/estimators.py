@@ -23,12 +23,7 @@ from svmlab.errors import InputError
 from svmlab.selection.search import Trial, ranked, simplex_search
 from svmlab.selection.shared_folds import SharedFolds
 from svmlab.selection.space import Setting, grid
-
-_USED_BY = {
-    "gamma": ("poly", "rbf", "exponential", "sigmoid"),
-    "degree": ("poly",),
-    "coef0": ("poly", "sigmoid"),
-}
+from svmlab.spec.catalogue import KERNELS, SOLVERS
 
 
 class GridSearch(GridSearchCV):
@@ -127,7 +122,7 @@ def _for_kernel(axes: Mapping[str, Any], kernels: Setting) -> dict[str, list[Any
     found = {key: list(values) for key, values in axes.items()}
     for key, kernel in kernels.items():
         found[key] = [kernel]
-        for name, users in _USED_BY.items():
-            if kernel in ("linear", *_USED_BY["gamma"]) and kernel not in users:
+        for name in ("gamma", "degree", "coef0"):
+            if kernel in KERNELS and not SOLVERS["smo"].applies(name, [kernel]):
                 found.pop(key.removesuffix("kernel") + name, None)
     return found

@@ -27,13 +27,14 @@ from svmlab.selection.tuning import Tuner
 from svmlab.spec.catalogue import CLASSIFICATION, REGRESSION
 from svmlab.spec.method import Method, Tune
 from svmlab.spec.metrics import DEFAULT_SCORE
-from svmlab.threads import one_blas_thread
+from svmlab.threads import limit, one_blas_thread, thread_count
 
 __all__ = ["Context", "Fitted", "describe", "fit_method"]
 
 TUNING_ROWS = 2000  # a default range is searched on no more rows than this,
 TWIN_ROWS = 1000  # or than this for a kernel twin machine, whose cost is cubic
 SECOND_CHOICES = 5  # tried in turn if the best setting cannot be fitted to all the rows
+_REPORTED = ("kernel", "C", "C2", "nu", "epsilon", "gamma", "degree", "coef0")  # even if fixed
 
 
 @dataclass(frozen=True)
@@ -124,9 +125,6 @@ def fit_method(
     return fitted
 
 
-_REPORTED = ("kernel", "C", "C2", "nu", "epsilon", "gamma", "degree", "coef0")
-
-
 def _row_budget(solver: Method) -> int:
     cubic = "ridge" in solver.spec.parameters and solver.choices("kernel") != ["linear"]
     return TWIN_ROWS if cubic else TUNING_ROWS
@@ -138,7 +136,8 @@ def _tuned(recipe: Recipe, sample: Sample, space: Space, tune: Tune, context: Co
     layout = Layout(len(sample.y), classes, context.groups, context.ordered)
     branches = space.resolve(cache(partial(_unit, recipe, sample)))
     tuner = Tuner(recipe, sample, layout, tune, context.seed, context.positive)
-    settings = [trial.setting for trial in tuner.search(branches)]
+    with limit(1 if recipe.is_foreign else thread_count()):
+        settings = [trial.setting for trial in tuner.search(branches)]
     if len(branches) > 1:  # the final fit checks only the kernel that won
         for setting in {s["kernel"]: s for s in reversed(settings)}.values():
             kernel = recipe.at(setting).solver.make_kernel(sample.rows)
@@ -151,6 +150,7 @@ def _tuned(recipe: Recipe, sample: Sample, space: Space, tune: Tune, context: Co
         except InputError:
             if setting is choices[-1]:
                 raise
+            tuner.notes.append("the best setting failed on all the rows, so the next was taken")
     notes = list(dict.fromkeys(tuner.notes + fitted.notes))
     found = {"params": setting, "ranges": merged(branches), "trace": tuner.trace, "notes": notes}
     return replace(fitted, tune_s=tune_s, tune_score=tune.score, **found)  # type: ignore[arg-type]
@@ -173,6 +173,7 @@ def _fit(recipe: Recipe, sample: Sample) -> Fitted:
         return {name: float(values[0]) for name, values in found.items()}
 
     notes = [*path.notes, *path.warned.values(), *_mercer_notes(gram)]
+    notes = [note.replace("; ", ": ") for note in notes]  # records join their notes with "; "
     return Fitted(model, sample.coding, path.classes, kept, notes, capacity, *times)
 
 

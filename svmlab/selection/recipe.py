@@ -71,6 +71,12 @@ class Recipe:
         """Whether the rows that are kept depend on the solver's settings."""
         return self.reducer is not None and self.reducer.consults
 
+    @property
+    def is_foreign(self) -> bool:
+        """Whether it runs a user's class, which may raise anything and may not be thread-safe."""
+        parts = self.solver, self.reducer, getattr(self.reducer, "like", None)
+        return any(isinstance(part, Foreign) for part in parts)
+
     def at(self, setting: Setting) -> Recipe:
         """This recipe with some parameters changed."""
         reducing = {k.removeprefix(REDUCER): v for k, v in setting.items() if k.startswith(REDUCER)}

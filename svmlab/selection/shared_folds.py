@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from scipy import sparse
 from scipy.stats import rankdata
 from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.exceptions import ConvergenceWarning, FitFailedWarning
-from sklearn.model_selection import ParameterGrid, check_cv
+from sklearn.model_selection import LeaveOneOut, ParameterGrid, check_cv
 from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing, column_or_1d, indexable
 from sklearn.utils._param_validation import validate_parameter_constraints
@@ -25,7 +26,7 @@ from svmlab.selection import scores
 from svmlab.selection.recipe import Coding, Recipe, Sample
 from svmlab.selection.space import Setting
 from svmlab.selection.splits import Split
-from svmlab.selection.validation import CrossValidation, Outputs, along_paths, hinge
+from svmlab.selection.validation import CrossValidation, Outputs, along_paths, hinge, left_out
 from svmlab.threads import pmap
 
 # scikit-learn's names for our scores
@@ -56,6 +57,7 @@ class SharedFolds:
         self.machine, self.classes = clone(machine), classes
         self.metric = _metrics(classes).get(self.scoring, "")
         self.losses = search._breaks_ties and bool(classes)
+        self.by_row = False  # leave-one-out, for which there are shortcuts
         self.validations: list[CrossValidation] = []
         self.settings: list[Setting] = []
         self.tables: list[Floats] = []  # for each setting: score, loss and two times, by fold
@@ -82,6 +84,7 @@ class SharedFolds:
         numbers = np.arange(len(targets))
         splits = [(numbers[a], numbers[b]) for a, b in folds.split(X, y, params.get("groups"))]
         shared._prepare(X, y, targets, splits)
+        shared.by_row = type(folds) is LeaveOneOut and shared.front is None
         return shared
 
     @property
@@ -149,9 +152,21 @@ class SharedFolds:
     def _path(self, shared: Setting, path: list[Setting]) -> Any:
         def tables(validation: CrossValidation) -> list[Floats]:
             y = validation.sample.y
-            return [self._table(part, y[part.rows]) for part in validation.folds(shared, path)]
+            parts = self._shortcut(shared, path) or validation.folds(shared, path)
+            return [self._table(part, y[part.rows]) for part in parts]
 
         return np.concatenate(pmap(tables, self.validations)).transpose(1, 2, 0)
+
+    def _shortcut(self, shared: Setting, path: list[Setting]) -> list[Outputs]:
+        """Each row's outputs, if no row moves the kernel and no fit has a fault; else nothing."""
+        if not self.by_row:
+            return []
+        machine = Recipe(self.machine).at(shared).solver
+        if machine.gamma != "scale" or machine.kernel in ("linear", "precomputed"):
+            with suppress(InputError):
+                outputs = left_out(machine, self.validations[0].sample, path)
+                return [] if outputs.doubtful else outputs.by_row()
+        return []
 
     def _table(self, part: Outputs, y: Array) -> Floats:
         count = len(part.predicted)

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
 from svmlab.arrays import Array, Bools, Floats, Ints
 from svmlab.errors import InputError
+from svmlab.reducers.strata import stratified
 
 Split: TypeAlias = tuple[Ints, Ints]  # ascending row numbers: train, test
 Seed: TypeAlias = int | Sequence[int]
@@ -56,21 +57,14 @@ def holdout(layout: Layout, train: float, seed: Seed) -> Split:
     if size < (classes := np.count_nonzero(np.bincount(layout.strata))):
         raise InputError(f"train: {train} takes {size} rows, too few for {classes} classes")
     tested = np.ones(layout.n, bool)
-    tested[subsample(layout, size, rng)] = False
+    tested[stratified(layout.strata, size, rng)] = False
     return _split(tested)
-
-
-def subsample(layout: Layout, size: int, rng: Any) -> Ints:
-    """`size` random rows, in order, with every class in proportion."""
-    from svmlab.reducers.chance import stratified  # loads scikit-learn, which planning does not
-
-    return stratified(layout.strata, size, rng)
 
 
 def kfold(layout: Layout, folds: int, seed: Seed) -> list[Split]:
     """Splits that test each row once. Ordered ones train on all the rows before each test block."""
     if not 2 <= folds <= layout.n - layout.ordered:
-        raise InputError(f"{layout.n} rows cannot make {folds} folds; use at least 2, and fewer")
+        raise InputError(f"{layout.n} rows cannot make {folds} folds; use fewer folds")
     if layout.ordered:
         cuts = [-(-layout.n * block // (folds + 1)) for block in range(1, folds + 2)]
         return [_past_and_future(layout, cuts[fold], cuts[fold + 1]) for fold in range(folds)]

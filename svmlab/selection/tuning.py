@@ -13,7 +13,8 @@ from svmlab.kernels.gram import Gram, require_memory
 from svmlab.kernels.rows import as_rows
 from svmlab.machines.base import Machine
 from svmlab.machines.classifiers import SVC, NuSVC
-from svmlab.selection import loo, scores, splits
+from svmlab.reducers.strata import stratified
+from svmlab.selection import scores, splits
 from svmlab.selection.capacity import capacities
 from svmlab.selection.recipe import Recipe, Sample
 from svmlab.selection.search import Trial, grid_search, ranked, simplex_search
@@ -26,12 +27,14 @@ from svmlab.selection.validation import (
     doubts,
     failure,
     hinge,
+    left_out,
 )
 from svmlab.spec.method import Tune
 from svmlab.spec.metrics import CAPACITY, METRICS
 
 FINALISTS = 6  # the settings that go on to the second round on large data,
 GROWTH = 4  # and how many times more rows it has
+RARE_ROWS = 20  # a subsample holds this many rows of each class, or all that there are
 
 
 @dataclass
@@ -56,16 +59,24 @@ class Tuner:
         else:
             trials = grid_search(judge, branches)
         best = ranked(trials)
-        if rows is not None and rows < self.layout.n:
-            more = min(GROWTH * rows, self.layout.n)
-            self.notes.append(f"tuned on {rows:,} rows, and the best few settings on {more:,}")
-            best = ranked(_Judge(self, more)([trial.setting for trial in best[:FINALISTS]]))
-        return best
+        if rows is None or rows >= self.layout.n:
+            return best
+        if self.tune.folds == "loo":
+            self.notes.append(f"tuned on {rows:,} rows")
+            return best
+        more = min(GROWTH * rows, self.layout.n)
+        self.notes.append(f"tuned on {rows:,} rows, and the best few settings on {more:,}")
+        return ranked(_Judge(self, more)([trial.setting for trial in best[:FINALISTS]]))
 
     def subsample(self, rows: int | None) -> tuple[Sample, Layout]:
+        """About `rows` rows: classes in proportion, but rare ones kept large enough to score."""
         if rows is None or rows >= self.layout.n:
             return self.sample, self.layout
-        chosen = splits.subsample(self.layout, rows, np.random.default_rng([self.seed, 1]))
+        rng, strata = np.random.default_rng([self.seed, 1]), self.layout.strata
+        chosen = stratified(strata, max(rows, strata.max() + 1), rng)
+        for code in np.flatnonzero(np.bincount(strata[chosen]) < RARE_ROWS):
+            members = rng.permutation(np.flatnonzero(strata == code))[:RARE_ROWS]
+            chosen = np.union1d(chosen[strata[chosen] != code], members)
         features = self.sample.rows.take(chosen).features()
         sample = Sample(as_rows(features), self.sample.y[chosen], self.sample.coding)
         return sample, self.layout.take(chosen)
@@ -155,13 +166,7 @@ class _Judge:
     def _held_out(self, shared: Setting, path: list[Setting]) -> Outputs:
         if self.folds:
             return Outputs.pooled(self.folds.folds(shared, path))
-        machine, (rows, y) = self.recipe.at(shared).solver, (self.sample.rows, self.sample.y)
-        gram = Gram(rows, machine.make_kernel(rows))
-        predicted, decisions, usable = loo.held_out(machine, gram, y, None, path)
-        known = np.unique(y) if self.sample.coding.n_classes else y
-        unusable = dict.fromkeys(np.flatnonzero(~usable).tolist(), "infeasible or degenerate")
-        decisions = self.sample.coding.decisions(decisions, known)
-        return Outputs(rows.index, predicted, decisions, doubtful=unusable)
+        return left_out(self.recipe.at(shared).solver, self.sample, path)
 
     def _unfolded(self, recipe: Recipe, path: list[Setting]) -> tuple[Outputs, Floats]:
         """Structural risk minimisation: a score from the fit to all the rows."""

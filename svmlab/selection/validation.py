@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
 from time import perf_counter
@@ -15,7 +16,9 @@ import numpy as np
 from svmlab.arrays import Array, Floats, Ints
 from svmlab.errors import InputError
 from svmlab.kernels.gram import Gram
+from svmlab.machines.base import Machine
 from svmlab.reducers.consulting import margins
+from svmlab.selection import loo
 from svmlab.selection.foreign import ForeignSolver
 from svmlab.selection.recipe import Recipe, Sample
 from svmlab.selection.space import REDUCER, Setting
@@ -48,6 +51,16 @@ class Outputs:
             {place: why for part in parts for place, why in part.failed.items()},
             {place: why for part in parts for place, why in part.doubtful.items()},
         )
+
+    def by_row(self) -> list[Outputs]:
+        """As a fold for each row."""
+        places = (slice(place, place + 1) for place in range(len(self.rows)))
+        decisions, seconds = self.decisions, self.fit_s / len(self.rows)
+        assert decisions is not None
+        return [
+            Outputs(self.rows[p], self.predicted[:, p], decisions[:, p], fit_s=seconds)
+            for p in places
+        ]
 
 
 def along_paths(
@@ -99,6 +112,7 @@ class CrossValidation:
         self.sample = sample
         self.splits = splits
         self.decide = decide  # whether decision values are wanted too
+        self.expected = Exception if recipe.is_foreign else InputError  # these fail one setting
         self.reductions: dict[Any, Ints] = {}
 
     def prepare(self, candidates: Sequence[Setting]) -> None:
@@ -107,14 +121,14 @@ class CrossValidation:
             return
         settings = {_identity(s): s for s in map(_reducing, candidates)}.values()
         tasks = [(s, self.recipe.at(s), fold) for s in settings for fold in range(len(self.splits))]
-        pmap(lambda task: self._kept(*task), tasks)
+        with suppress(self.expected):  # the path that meets it again will report it
+            pmap(lambda task: self._kept(*task), tasks)
 
     def folds(self, shared: Setting, path: list[Setting]) -> list[Outputs]:
         """The outputs of one path in each fold."""
         recipe, sample = self.recipe.at(shared), self.sample
         gram_of = cache(lambda kernel: Gram(sample.rows, kernel).shared())
         foreign = isinstance(recipe.solver, ForeignSolver)
-        expected = Exception if foreign else InputError
 
         def run(fold: int) -> Outputs:
             checkpoint()
@@ -128,7 +142,7 @@ class CrossValidation:
                 outputs = outputs_of(fitted, gram.take(test), sample, self.decide)
             except CancelledError:
                 raise
-            except expected as error:
+            except self.expected as error:
                 return failure(error, test, len(path))
             outputs.fit_s, outputs.predict_s = middle - began, perf_counter() - middle
             return outputs
@@ -147,6 +161,16 @@ class CrossValidation:
 
 def _reducing(setting: Setting) -> Setting:
     return {key: value for key, value in setting.items() if key.startswith(REDUCER)}
+
+
+def left_out(machine: Machine, sample: Sample, path: list[Setting]) -> Outputs:
+    """Leave-one-out by its shortcuts, with the kernel fixed on the whole sample."""
+    rows, y, coding = sample.rows, sample.y, sample.coding
+    gram, began = Gram(rows, machine.make_kernel(rows)), perf_counter()
+    predicted, decisions, usable = loo.held_out(machine, gram, y, None, path)
+    unusable = dict.fromkeys(np.flatnonzero(~usable).tolist(), "infeasible or degenerate")
+    decisions = coding.decisions(decisions, np.unique(y))
+    return Outputs(rows.index, predicted, decisions, {}, unusable, perf_counter() - began)
 
 
 def outputs_of(path: Any, gram: Gram, sample: Sample, decide: bool) -> Outputs:

@@ -24,7 +24,8 @@ class Range:
 
 def _powers(low: int, high: int, unit: str = "") -> Range:
     values = tuple(2.0**power for power in range(low, high + 1, 2))
-    return Range(values, unit, f"2^{low}, 2^{low + 2} … 2^{high}")
+    gap = " …" if len(values) > 3 else ","
+    return Range(values, unit, f"2^{low}, 2^{low + 2}{gap} 2^{high}")
 
 
 _KERNELS = {

@@ -8,7 +8,7 @@ from sklearn.datasets import make_classification, make_friedman1
 from sklearn.exceptions import FitFailedWarning
 from sklearn.linear_model import Ridge
 from sklearn.metrics.pairwise import rbf_kernel
-from sklearn.model_selection import GridSearchCV, GroupKFold, cross_val_score
+from sklearn.model_selection import GridSearchCV, GroupKFold, LeaveOneOut, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -77,6 +77,10 @@ def test_precomputed_kernels_groups_and_twin_machines():
     groups = {"groups": np.arange(90) // 6}
     assert_shares_and_agrees(SVC(tol=1e-8), GRID, params=groups, cv=GroupKFold(3))
     assert_shares_and_agrees(LeastSquaresTwinSVC(), {"C": [0.1, 1], "C2": [None, 2]}, cv=3)
+
+
+def test_leave_one_out_with_and_without_its_shortcuts():
+    assert_shares_and_agrees(SVC(tol=1e-8), GRID, (X[:25], y[:25]), cv=LeaveOneOut())
 
 
 @pytest.mark.parametrize(

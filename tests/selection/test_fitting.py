@@ -238,6 +238,13 @@ def test_large_data_keeps_to_the_budget():
     assert len(fitted.kept) == 400 and "tuned on 50 rows" in fitted.notes[0]
 
 
+def test_a_subsample_keeps_a_rare_class():
+    data = make_moons((392, 8), noise=0.05, random_state=0)
+    fitted = fit(Method("smo"), data=data, rows=50, score="balanced_accuracy")
+    assert fitted.trace[0]["rows"] == 49 + 8
+    assert np.array_equal(fitted.predict(data[0]), data[1])
+
+
 def test_each_kernel_gets_only_its_own_keys_and_mercer_is_reported_once():
     solver = Method("smo", {"C": 1}, {"kernel": ["linear", "poly", "sigmoid"], "degree": [2, 3]})
     fitted = fit(solver)
