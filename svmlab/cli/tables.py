@@ -27,9 +27,11 @@ def table(
     path: Folder = Path("results"),
     metric: Annotated[
         list[str] | None,
-        typer.Option(help="A score, count or time; repeatable.", show_default="the config's"),
+        typer.Option(metavar="NAME", help="Show this, not the config's metrics; repeatable."),
     ] = None,
-    format: Annotated[Format, typer.Option(case_sensitive=False)] = Format.text,
+    format: Annotated[
+        Format, typer.Option(case_sensitive=False, help="CSV and JSON hold unrounded fractions.")
+    ] = Format.text,
     baseline: Annotated[
         str | None, typer.Option(metavar="LABEL", help="Test every method against this one.")
     ] = None,

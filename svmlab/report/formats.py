@@ -14,6 +14,7 @@ from svmlab.report.table import DASH, Cell, Table, cells
 TERMINAL_WIDTH = 100
 LABEL_WIDTH = 26  # longer headers and row names wrap in a terminal
 PAGE_WIDTH, PAGE_ROWS = 84, 40  # what a small-print LaTeX table can hold, in characters and rows
+WAITING_FLOATS = 16  # LaTeX stops when too many floats wait for a page, so we flush them
 
 _LATEX = str.maketrans(
     {char: "\\" + char for char in "&%$#_{}"}
@@ -49,31 +50,20 @@ def as_markdown(table: Table) -> str:
     return "\n\n".join([f"**{markdown_text(table.title)}**", body, *notes])
 
 
-def as_latex(table: Table) -> str:
+def as_latex(tables: list[Table]) -> str:
     """Floating booktabs tables, as many as it takes to fit on pages."""
-    pages = [page for part in _narrow_parts(table, PAGE_WIDTH) for page in _short_parts(part)]
-    return "\n\n".join(
-        _latex_float(
-            replace(
-                page,
-                title=table.title + (" (continued)" if index else ""),
-                notes=table.notes if page is pages[-1] else [],
-            )
-        )
-        for index, page in enumerate(pages)
-    )
-
-
-WRITERS: dict[str, Callable[[Table], str]] = {
-    "text": as_text,
-    "markdown": as_markdown,
-    "latex": as_latex,
-}
+    parts = [r"% Needs \usepackage{booktabs}."]
+    for count, page in enumerate(page for table in tables for page in _pages(table)):
+        if count and count % WAITING_FLOATS == 0:
+            parts.append(r"\clearpage")
+        parts.append(_latex_float(page))
+    return "\n\n".join(parts)
 
 
 def write(tables: list[Table], format: str) -> str:
-    preamble = [r"% Needs \usepackage{booktabs}."] if format == "latex" else []
-    return "\n\n".join(preamble + [WRITERS[format](table) for table in tables])
+    if format == "latex":
+        return as_latex(tables)
+    return "\n\n".join(map({"text": as_text, "markdown": as_markdown}[format], tables))
 
 
 def to_csv(frame: pd.DataFrame) -> str:
@@ -159,6 +149,13 @@ def _latex_float(table: Table) -> str:
             r"\end{table}",
         ]
     )
+
+
+def _pages(table: Table) -> Iterator[Table]:
+    pages = [page for part in _narrow_parts(table, PAGE_WIDTH) for page in _short_parts(part)]
+    for index, page in enumerate(pages):
+        title = table.title + (" (continued)" if index else "")
+        yield replace(page, title=title, notes=table.notes if page is pages[-1] else [])
 
 
 def _narrow_parts(table: Table, limit: int) -> Iterator[Table]:

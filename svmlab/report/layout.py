@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from svmlab.report import scores, statistics
-from svmlab.report.summary import note_kind, row_keys
+from svmlab.report.summary import BETWEEN_NOTES, note_kind, row_keys
 from svmlab.report.table import DASH, Cell, Table, cells, number
 from svmlab.spec.metrics import Metric
 from svmlab.store.results import Results
@@ -15,6 +15,7 @@ _PROBLEMS = {
     "failed": ("F", "Failed fits, left out of the mean and explained by --raw"),
     "not_converged": ("U", "Unconverged fits, counted in the mean"),
     "missing": ("M", "Missing fits, which running the config again completes"),
+    "undefined": ("N", "Fits for which this is not defined, left out of the mean"),
 }
 _OUTCOMES = {"win": "+", "loss": "-"}
 _UNRANKED = ("n_train", "n_test")
@@ -89,7 +90,7 @@ class _Block:
 
     def _marks(self, cell: Any) -> str:
         marks = [mark for status, (mark, _) in _PROBLEMS.items() if getattr(cell, status)]
-        for note in filter(None, cell.notes.split("; ")):
+        for note in filter(None, cell.notes.split(BETWEEN_NOTES)):
             letter = string.ascii_lowercase[min(len(self.remarks), 25)]
             marks.append(self.remarks.setdefault(note_kind(note), (letter, note))[0])
         return _OUTCOMES.get(getattr(cell, "outcome", ""), "") + "".join(dict.fromkeys(marks))

@@ -10,6 +10,7 @@ from svmlab.spec.metrics import Metric
 from svmlab.store.results import Results
 
 PROBLEMS = ["failed", "not_converged", "missing"]
+BETWEEN_NOTES = " | "
 
 Pair = tuple[str, str]
 
@@ -30,11 +31,13 @@ def summarise(results: Results, metric: Metric, baselines: dict[Pair, Pair]) -> 
     real = records[records.permutation == 0]
     marked = real[[*keys, "notes"]].assign(
         value=real[metric.name].where(real.status.isin(SCORED)),
+        undefined=real.status.isin(SCORED) & real[metric.name].isna(),
         **{status: real.status == status for status in PROBLEMS},
     )
     groups = marked.groupby(keys, sort=False, dropna=False)
-    cells = groups.value.agg(mean="mean", sd="std", n="count").join(groups[PROBLEMS].sum())
-    cells = cells.join(groups.notes.agg(_distinct)).reset_index()
+    cells = groups.value.agg(mean="mean", sd="std", n="count")
+    counts = groups[[*PROBLEMS, "undefined"]].sum()
+    cells = cells.join(counts).join(groups.notes.agg(_distinct)).reset_index()
     pairs, names = list(zip(cells.reducer, cells.solver, strict=True)), method_names(results)
     cells.insert(len(keys), "method", [names[pair] for pair in pairs])
     cells.insert(len(keys) + 1, "metric", metric.name)
@@ -80,8 +83,7 @@ def paired_test(records: pd.DataFrame, differences: pd.Series) -> statistics.Est
 
 def _distinct(notes: pd.Series) -> str:
     """One example of each kind of note in a cell's records."""
-    found = (note for joined in notes.unique() for note in joined.split("; ") if note)
-    return "; ".join({note_kind(note): note for note in found}.values())
+    return BETWEEN_NOTES.join({note_kind(note): note for note in notes.unique() if note}.values())
 
 
 def _comparisons(results: Results, metric: Metric, baselines: dict[Pair, Pair]) -> pd.DataFrame:

@@ -11,6 +11,7 @@ import pytest
 from made_results import make_results
 from typer.testing import CliRunner
 
+from svmlab.cli import app
 from svmlab.errors import InputError
 from svmlab.report import formats, listings, tables
 from svmlab.store.results import export
@@ -87,7 +88,8 @@ def test_troubled_cells_are_marked_and_incomplete_ones_are_never_best(tmp_path):
         "failed": {"status": "failed", "accuracy": None},
         "stopped": {"status": "not_converged", "accuracy": 0.1},
         "absent": None,
-        "capped": {"accuracy": 0.4, "notes": "rank capped at 512"},
+        "undefined": {"accuracy": None},
+        "capped": {"accuracy": 0.4, "notes": "rank capped at 512; raise it"},
     }
 
     def score(cell):
@@ -99,9 +101,10 @@ def test_troubled_cells_are_marked_and_incomplete_ones_are_never_best(tmp_path):
         ("70.0", "F", False),
         ("50.0", "U", False),
         ("70.0", "M", False),
-        ("60.0", "a", True),
+        ("70.0", "N", True),
+        ("60.0", "a", False),
     ]
-    assert "rank capped at 512" in table.notes[-2]
+    assert "rank capped at 512; raise it" in table.notes[-2]
     assert table.notes[-1] == "Not tuned, unlike the others: capped."
 
 
@@ -191,7 +194,7 @@ def test_labels_stay_text_in_csv_and_markdown(awkward):
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
 def test_latex_compiles_and_fits_the_page(awkward, tmp_path):
-    body = tables.render(awkward, format="latex", baseline="<b>")
+    body = formats.write(20 * tables.build(awkward, baseline="<b>"), "latex")
     start = r"\documentclass{article}\usepackage[margin=1in]{geometry}\usepackage{booktabs}"
     (tmp_path / "t.tex").write_text(
         f"{start}\\begin{{document}}\n{body}\n\\end{{document}}", "utf8"
@@ -204,19 +207,18 @@ def test_latex_compiles_and_fits_the_page(awkward, tmp_path):
 
 
 def test_the_command_reads_a_tree_and_tells_a_run_from_its_copy(results, tmp_path):
-    from svmlab.cli import app
-
     export(results, tmp_path / "reference" / "demo")
     run = CliRunner().invoke(app, ["table", str(tmp_path), "--raw", "--format", "csv"])
     records = pd.read_csv(io.StringIO(run.stdout))
     assert records.experiment.value_counts().to_dict() == {"demo": 18, "reference/demo": 18}
 
 
-def test_the_command_loads_no_heavy_library(results):
+def test_the_command_loads_no_heavy_library_even_if_the_results_name_one(tmp_path):
+    results = make_results(tmp_path / "a", by_reducer, solvers=["sklearn.dummy.DummyClassifier"])
     code = (
         "import sys; from svmlab.cli import app; app(sys.argv[1:], standalone_mode=False);"
         "assert not {'numba', 'sklearn', 'scipy', 'matplotlib'} & set(sys.modules)"
     )
     command = [sys.executable, "-c", code, "table", results.folder]
     run = subprocess.run(command, capture_output=True, text=True)
-    assert run.returncode == 0 and "BP-SVM" in run.stdout, run.stderr
+    assert run.returncode == 0 and "82.0 ± 2.0" in run.stdout, run.stderr
