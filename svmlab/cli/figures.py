@@ -25,7 +25,8 @@ def plot(
     path: Folder = Path("results"),
     only: Only = None,
     format: Annotated[
-        list[Format] | None, typer.Option(help="Write only this format.", show_default="both")
+        list[Format] | None,
+        typer.Option(metavar="png|pdf", case_sensitive=False, help="Write one format, not both."),
     ] = None,
     dpi: Annotated[int, typer.Option(min=50, max=1200, help="Dots an inch in PNG files.")] = 300,
     out: Annotated[

@@ -1,9 +1,10 @@
 """What all figures share: a print style, panels, labels that fit, and marks told apart in grey."""
 
+import logging
 import math
 import textwrap
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -31,7 +32,13 @@ COLOURS = ("#0072B2", "#D55E00", "#009E73", "#000000", "#CC79A7", "#E69F00", "#5
 MARKERS = "o^sDvPX<>*p"
 DASHES: tuple[Any, ...] = ("-", "--", "-.", ":")
 GREY = "#767676"
-_FALLBACK_FONTS = ("Noto Sans CJK SC", "WenQuanYi Zen Hei", "Microsoft YaHei", "PingFang SC")
+_FALLBACK_FONTS = (
+    "Noto Sans CJK SC",
+    "Noto Sans CJK JP",
+    "WenQuanYi Zen Hei",
+    "Microsoft YaHei",
+    "PingFang SC",
+)
 _STYLE = {
     "text.parse_math": False,  # labels are users' text, in which $ is a dollar
     "font.size": 8,
@@ -60,11 +67,19 @@ class Drawing:
     figure: Figure
 
 
-def style() -> AbstractContextManager[Any]:
+@contextmanager
+def style() -> Iterator[None]:
     """The context in which figures are both drawn and saved, whatever the user's matplotlibrc."""
     installed = {font.name for font in font_manager.fontManager.ttflist}
     fonts = ["DejaVu Sans", *(name for name in _FALLBACK_FONTS if name in installed)]
-    return matplotlib.style.context(["default", _STYLE | {"font.family": fonts}])
+    log = logging.getLogger(font_manager.__name__)
+    level = log.level
+    log.setLevel(logging.ERROR)  # it reports each fallback font that has no bold, even if unused
+    try:
+        with matplotlib.style.context(["default", _STYLE | {"font.family": fonts}]):
+            yield
+    finally:
+        log.setLevel(level)
 
 
 def fit(text: object, inches: float, lines: int = 3) -> str:

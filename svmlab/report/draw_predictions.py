@@ -20,7 +20,7 @@ def confusion(results: Results) -> Iterator[Drawing]:
         return
     for dataset, panels in by_dataset(results):
         classes = results.datasets[dataset]["classes"]
-        inches = max(2.4, 0.25 * len(classes))
+        inches = 1.2 + 0.2 * len(classes)
         counted = ((panel, count_confusion(results, panel, classes)) for panel in panels)
         found = [(panel, counts) for panel, counts in counted if counts.any()]
         for suffix, page, columns in sheets(results, found, max(1, min(5, 18 // len(classes)))):

@@ -24,9 +24,9 @@ def smoothing() -> Drawing:
         label = f"{name.capitalize()} {DEFAULT_ORDERS.get(name, '')}".strip()
         lines[label] = functions.plot(x, q, **_dashed(index))[0]
         errors.plot(x, q - plus, **_dashed(index))
-    bare, look = minimax(2)(x), _dashed(0) | {"linewidth": 0.5}
-    lines["Chebyshev 2, not continued"] = functions.plot(x, bare, **look)[0]
-    errors.plot(x, bare - plus, **look)
+    bare = minimax(2)(x)
+    lines["Chebyshev 2, not continued"] = functions.plot(x, bare, linewidth=0.5, **_dashed(0))[0]
+    errors.plot(x, bare - plus, linewidth=0.5, **_dashed(0))
     functions.set(xlabel="x", ylabel="q(x)")
     errors.set(xlabel="x", ylabel="q(x) − max(0, x)")
     sheet.legend(lines)

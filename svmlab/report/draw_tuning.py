@@ -103,7 +103,11 @@ def _traces(sheet: Sheet, searches: Sequence[Search]) -> str:
         names = search.settings.get("kernel", pd.Series("setting tried", search.settings.index))
         for name in names.unique():
             kernels += [name] * (name not in kernels)
-            look = mark(kernels.index(name)) | {"ls": "", "markersize": 3, "markeredgewidth": 0}
+            look: Look = mark(kernels.index(name)) | {
+                "ls": "",
+                "markersize": 3,
+                "markeredgewidth": 0,
+            }
             (key[name],) = axes.plot(steps[names == name], search.scores[names == name], **look)
         best = (np.fmax if search.metric.higher_is_better else np.fmin).accumulate(search.scores)
         (line,) = axes.step(steps, best, where="post", color=GREY, linewidth=0.8, zorder=1)

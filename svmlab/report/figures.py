@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from io import BytesIO
 from pathlib import Path
 
+import matplotlib
+
 from svmlab.errors import InputError
 from svmlab.report import canvas, draw_predictions, draw_scores, draw_theory
 from svmlab.report.canvas import Drawing
@@ -98,7 +100,8 @@ def _explained(warning: str) -> str:
         return warning
     return (
         "some letters of the labels are in no installed font, and appear in figures as boxes. "
-        "Install Noto Sans CJK for Chinese, Japanese and Korean, or change the labels."
+        "For Chinese, Japanese and Korean, install Noto Sans CJK and delete Matplotlib's list of "
+        f"fonts in {matplotlib.get_cachedir()}; or change the labels."
     )
 
 

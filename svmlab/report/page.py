@@ -13,7 +13,7 @@ from svmlab.report import figures, scores, tables
 from svmlab.report.table import Table, cells
 from svmlab.store.results import Results
 
-DPI = 170  # sharp on a screen and on paper, at a third of the size of `svmlab plot`'s files
+DPI = 150  # enough for a screen, and keeps the file small enough to send
 MOST_FAILURES = 50
 _HEADINGS = {
     "boundaries": "Kept points and boundaries",
