@@ -63,6 +63,7 @@ def invoke(arguments: list[str] | None = None) -> int:
 
 def main() -> None:
     gc.set_threshold(50_000)  # importing the numerical libraries makes many objects, and frees few
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     code = invoke()
     gc.freeze()  # nor is there any need to collect them on the way out
     sys.exit(code)

@@ -24,7 +24,7 @@ def _dataset(series: Series, name: str) -> dict[str, Any]:
         "task": data.task,
         "target": data.target,
         "classes": data.classes,
-        "sizes": [] if problem.regression else np.bincount(problem.y),
+        "sizes": [] if problem.regression else np.bincount(problem.y, minlength=len(data.classes)),
         "positive": None if problem.positive is None else data.classes[problem.positive],
         "n_train": len(train),
         "n_test": len(test),

@@ -130,7 +130,13 @@ class _Planner:
             train, _ = next(iter(splitting.parts(problem, split, variant.seed, 0)))
         except InputError as error:
             raise InputError(f"{label} cannot be split: {error}") from None
-        if not problem.regression and split.shuffle and len(set(problem.y[train])) < 2:
+        needs_two = any(solver.name != "one-class" for solver in entry.solvers.values())
+        if (
+            needs_two
+            and not problem.regression
+            and split.shuffle
+            and len(set(problem.y[train])) < 2
+        ):
             raise InputError(f"{label}: the {len(train)} training rows hold only one class.")
         if split.method == "test" and (entry.split.method or entry.split.repeats):
             self.plan.notes.append(f"{label} has a test file, so `split` does not apply to it.")

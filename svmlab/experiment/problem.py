@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 
 import numpy as np
@@ -49,6 +49,21 @@ class Recipe:
         return asked or self.solver.tuned or self.reducer.tuned
 
 
+class _OnlyNormal(Dataset):
+    """Rows of one class, which is the usual material for a novelty detector."""
+
+    @cached_property
+    def classes(self) -> list[str]:
+        return [str(self.y[0]), f"not {self.y[0]}"]
+
+    def summary(self) -> str:
+        return _as(Dataset, self).summary()
+
+
+def _as(kind: type[Dataset], data: Dataset) -> Dataset:
+    return kind(**{field.name: getattr(data, field.name) for field in fields(data)})
+
+
 def _read(entry: DatasetEntry, task: str) -> Dataset:
     if entry.path is None:
         return bundled.load(entry.name, **entry.options).for_task(task)
@@ -59,7 +74,7 @@ def _read(entry: DatasetEntry, task: str) -> Dataset:
 
 def load_problem(entry: DatasetEntry, label: str, task: str) -> Problem:
     """With `normal`, all the other classes become one."""
-    data = replace(_read(entry, task), name=label)
+    data = replace(_read(entry, task if entry.normal is None else "one-class"), name=label)
     if task == REGRESSION:
         return Problem(data, data.y)
     normal = None
@@ -68,13 +83,15 @@ def load_problem(entry: DatasetEntry, label: str, task: str) -> Problem:
         if len(data.classes) > 2:
             is_normal = data.codes == data.classes.index(name)
             data = replace(data, y=np.where(is_normal, name, f"not {name}"))
+        if len(data.classes) == 1:
+            data = _as(_OnlyNormal, data)
         normal = data.classes.index(name)
     if len(data.classes) > 2:
         if entry.positive is not None:
             count = len(data.classes)
             raise InputError(f"{label} has {count} classes, so it has no `positive`. Remove it.")
         return Problem(data, data.codes)
-    sizes = np.bincount(data.codes)
+    sizes = np.bincount(data.codes, minlength=2)
     smaller = int(sizes[1] <= sizes[0])
     positive = smaller if entry.positive is None else data.code_of(entry.positive, "positive")
     return Problem(data, data.codes, positive, normal)

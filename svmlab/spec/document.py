@@ -53,6 +53,8 @@ class Node:
             found = "nothing" if self.value is None else repr(self.plain())[:60]
             near = suggestion(self.text, kind.choices) if self.text else ""
             hint = near if near.startswith("Did") else ""
+            if isinstance(self.value, str) and re.fullmatch(_SCALARS["float"][0], self.value):
+                hint = "A number takes no quotes."
             raise self.error(f"must be {kind.words}; got {found}. {hint}".strip()) from None
 
     def entries(self) -> list[Node]:
@@ -154,6 +156,8 @@ def parse(text: str | bytes, origin: Callable[[int], str], key: str = "") -> Nod
         start = f" from line {error.context_mark.line + 1}" if error.context_mark else ""
         cause = f" ({error.context}{start})" if error.context else ""
         hint = " Use spaces, not tabs." if "'\\t'" in str(error.problem) else ""
+        if b"\xc2\xa0" in text if isinstance(text, bytes) else "\xa0" in text:
+            hint = " The file has no-break spaces: replace them by plain ones."
         raise InputError(f"{origin(line)}: not valid YAML: {error.problem}{cause}.{hint}") from None
     except yaml.YAMLError:
         raise InputError(f"{origin(1)}: this is not UTF-8 text. Save it as UTF-8.") from None

@@ -85,3 +85,14 @@ def test_a_class_is_checked_before_any_fit(cli, config, role, entry, message):
     Path("broken.py").write_text("class Tree(")
     done = cli("run", config(dataset="heart", **{role: entry}))
     assert done.code == 2 and f"e.yaml, line 2: {role}: " in done.err and message in done.err
+
+
+def test_the_manuals_example(cli):
+    page = (Path(__file__).parents[2] / "docs" / "own-method.md").read_text()
+    module, settings = (block.partition("\n")[2] for block in page.split("```")[1::2])
+    Path("mine.py").write_text(module)
+    Path("mine.yaml").write_text(settings)
+    done = cli("run", "mine.yaml")
+    assert done.code == 0 and "Vote" in done.out
+    means = load("results/mine").records.groupby("solver")["accuracy"].mean()
+    assert means["Vote"] > means["majority"] + 0.1

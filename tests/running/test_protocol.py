@@ -80,6 +80,19 @@ def test_one_class_learns_the_normal_class_and_is_scored_on_all():
     assert held_out(results)["predicted"].tolist() == expected.tolist()
 
 
+def test_one_class_needs_no_rows_of_another_class():
+    X = np.random.default_rng(0).normal(size=(200, 3))
+    pd.DataFrame(X, columns=list("abc")).assign(y="ok").to_csv("ok.csv", index=False)
+    dataset, settings = {"path": "ok.csv", "normal": "ok"}, {"nu": 0.2, "gamma": 0.3, "tol": 1e-8}
+    results = run(dataset=dataset, solver={"name": "one-class", **settings}, split=ONCE)
+    train, test = masks(results)
+    peer = make_pipeline(StandardScaler(), svm.OneClassSVM(**settings)).fit(X[train])
+    expected = np.where(peer.predict(X[test]) > 0, "ok", "not ok")
+    assert held_out(results)["predicted"].tolist() == expected.tolist()
+    with pytest.raises(ValueError, match="only one class"):
+        run(dataset=dataset)
+
+
 def test_nothing_learned_depends_on_the_test_part():
     (series,) = make_plan({"dataset": "heart", "reducer": "bp"}).series
     problem = series.problem
