@@ -159,14 +159,15 @@ def _spliced(name: str, order: int) -> Smoother:
     if name == "chebyshev":
         lo, hi = _real_roots(p, -1, 0)[-1], _real_roots(p.deriv() - 1, 0, 1)[0]
     even = (p - Polynomial([0, 0.5])).coef
-    return Smoother(tuple(even.tolist()), float(lo), float(hi))
+    return Smoother(tuple(map(float, even.real)), float(lo), float(hi))
 
 
 def formula(p: Polynomial, digits: int = 6) -> str:
     """A polynomial as text, such as `0.0625 + 0.5x + 0.5x²`."""
     raised = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
     powers = ["", "x", *(f"x{k}".translate(raised) for k in range(2, len(p.coef)))]
-    terms = [f"{c:.{digits}g}{x}" for c, x in zip(p.coef, powers, strict=False) if abs(c) > 1e-12]
+    pairs = zip(np.asarray(p.coef, float).tolist(), powers, strict=False)
+    terms = [f"{c:.{digits}g}{x}" for c, x in pairs if abs(c) > 1e-12]
     return " + ".join(terms).replace("+ -", "- ")
 
 

@@ -12,6 +12,7 @@ import numpy as np
 from llvmlite.binding import add_symbol
 from numba import njit, types
 from numba.extending import get_cython_function_address
+from scipy.linalg import solve_triangular
 
 from svmlab.arrays import Floats, Ints
 
@@ -81,6 +82,11 @@ def whiten(factor: Floats, rows: Floats) -> int:
     at, one, a, b = packed.ctypes.data, _ONE.ctypes.data, factor.ctypes.data, rows.ctypes.data
     _trsm(at + 4, at, at + 12, at + 8, at + 16, at + 20, one, a, at + 16, b, at + 16)
     return packed[7]
+
+
+def back_solve(factor: Floats, rows: Floats) -> Floats:
+    """L⁻ᵀ row for each of a few rows, as a new array. For Python only."""
+    return solve_triangular(factor, rows.T, trans=1, lower=True, check_finite=False).T
 
 
 @njit(cache=True, nogil=True)

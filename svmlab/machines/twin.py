@@ -56,8 +56,8 @@ class TwinSVC(Twin):
         return float(np.clip(10 * self.tol, 1e-9, 1e-2))
 
     def _along(self, design: Design, g: Floats, penalties: Floats) -> Iterator[Result]:
-        programme = BoxQP(design)
-        return (programme.solve(c * g, float(self.tol), int(self.max_iter)) for c in penalties)
+        programme = BoxQP(design, g)
+        return (programme.solve(c, float(self.tol), int(self.max_iter)) for c in penalties)
 
 
 class LeastSquaresTwinSVC(Twin):

@@ -46,7 +46,8 @@ class Twin(Classifier):
     _method: str
 
     def _store(self, arguments: dict[str, Any]) -> None:
-        vars(self).update((name, value) for name, value in arguments.items() if name != "self")
+        for name in arguments.keys() - {"self"}:
+            setattr(self, name, arguments[name])
 
     @property
     def _noise(self) -> float:
@@ -117,7 +118,7 @@ class Twin(Classifier):
         else:
             # The hinge puts rows exactly on a margin, and a row on both is a tie.
             collapsed, scales = flat.all(axis=1), np.ones_like(norms)
-            tied = (abs(abs(values) - 1) <= self._noise).all(axis=1).any(axis=1)
+            tied = abs(abs(values) - 1).max(axis=1).min(axis=1) <= self._noise
             scales[tied, heavier] += self._noise  # that is the lighter class's plane
         weights *= scales[:, :, None]
         planes.intercept *= scales
@@ -150,7 +151,7 @@ def _as_planes(gram: Gram, order: Ints, basis: Basis, z: Floats, status: Ints) -
     else:
         coef, primal = np.empty_like(weights), None
         coef[:, :, order] = weights
-    converged, steps = status[:, :, 1].all(axis=1), status[:, :, 0].max(axis=1)
+    converged, steps = status[:, :, 1].min(axis=1) > 0, status[:, :, 0].max(axis=1)
     return Planes(gram.rows.index, coef, intercept, converged, steps, "", primal, notes=basis.notes)
 
 

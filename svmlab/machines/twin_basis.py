@@ -8,11 +8,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
-from scipy.linalg import solve_triangular
 
 from svmlab.arrays import Floats
 from svmlab.kernels.functions import NAMES
 from svmlab.kernels.gram import Gram, require_memory
+from svmlab.kernels.lapack import back_solve
 from svmlab.kernels.lowrank import Factor, factorise, has_low_rank
 from svmlab.threads import pmap
 
@@ -115,8 +115,7 @@ def _from_factor(factor: Factor, weights: Floats) -> Basis:
 
     def expand(planes: Floats) -> Floats:
         coef = np.zeros((len(planes), size))
-        mixed = mixer @ planes[:, :-1].T
-        coef[:, pivots] = solve_triangular(corner, mixed, trans=1, lower=True, check_finite=False).T
+        coef[:, pivots] = back_solve(corner, planes[:, :-1] @ mixer.T)
         return coef
 
     matrix = _with_ones(size, rank, lambda tile: lower[tile] @ mixer)

@@ -9,12 +9,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import solve_triangular
 
 from svmlab.arrays import Floats
 from svmlab.errors import InputError
 from svmlab.kernels.gram import Gram
-from svmlab.kernels.lapack import add_weighted, cholesky, whiten
+from svmlab.kernels.lapack import add_weighted, back_solve, cholesky, whiten
 from svmlab.machines.twin_basis import Basis, tiles
 from svmlab.solvers.newton import Design
 from svmlab.threads import checkpoint, pmap
@@ -48,7 +47,7 @@ def _squared_distances(gram: Gram, shares: Floats) -> Floats:
         return gram.diagonal() - 2 * to_centre + shares @ to_centre
     rows = gram.rows
     parts = tiles(len(rows), 256)
-    centre = sum(rows.take(tile).transposed_times(shares[tile]) for tile in parts)
+    centre = np.sum([rows.take(tile).transposed_times(shares[tile]) for tile in parts], axis=0)
     return np.concatenate([rows.take(tile).shifted(-centre).norms() for tile in parts])
 
 
@@ -89,8 +88,7 @@ def _whitened(rows: Floats, factor: Floats) -> Problem:
         design = Design(rows @ rows.T, square=True)
 
     def restore(x: Floats) -> Floats:
-        u = x @ rows if design.square else x
-        return solve_triangular(factor, u.T, trans=1, lower=True, check_finite=False).T
+        return back_solve(factor, x @ rows if design.square else x)
 
     return Problem(design, restore)
 
@@ -109,9 +107,7 @@ def _eliminate(products: Floats, own: slice, other: slice, g: Floats, ridge: flo
 
     def restore(x: Floats) -> Floats:
         beta = np.empty((len(x), len(products)))
-        beta[:, other] = x
-        pulled = (x @ cross).T
-        beta[:, own] = -solve_triangular(factor, pulled, trans=1, lower=True, check_finite=False).T
+        beta[:, other], beta[:, own] = x, -back_solve(factor, x @ cross)
         return beta / ridge
 
     return Problem(Design(complement, square=True), restore)

@@ -18,18 +18,18 @@ _SETBACKS = 20
 
 
 class BoxQP:
-    """One Q, solved for one set of bounds after another, each from the last solution."""
+    """One Q with the bounds c·weights, solved for one c after another, each from the last."""
 
-    def __init__(self, design: Design) -> None:
-        self.design = design
+    def __init__(self, design: Design, weights: Floats) -> None:
+        self.design, self.weights = design, weights
         rows, columns = design.matrix.shape
         self.alpha, self.x = np.zeros(rows), np.zeros(columns)
 
-    def solve(self, bounds: Floats, tol: float, max_steps: int) -> Result:
+    def solve(self, c: float, tol: float, max_steps: int) -> Result:
         """Converged means that the KKT violation, recomputed from α on all rows, is at most tol."""
         design = self.design
-        unit = np.minimum(bounds, 10 / np.maximum(design.norms, 1e-100))
-        terms = np.array([bounds, self.alpha, unit])
+        unit = self.weights * np.minimum(c, 10 / np.maximum(design.norms, 1e-100))
+        terms = np.array([c * self.weights, self.alpha, unit])
         steps, scale, violation, setbacks = 0, _FIRST, np.inf, 0
         while violation > tol and steps < max_steps and setbacks < _SETBACKS:
             np.multiply(unit, scale, out=terms[2])

@@ -24,11 +24,11 @@ def both_forms(Z):
 def test_box_qp_closes_the_duality_gap(rows, columns, power, seed):
     random = np.random.default_rng(seed)
     distinct = random.normal(0.3, 1, (rows, columns)) * np.logspace(0, -4, columns)
-    Z = distinct[random.integers(rows, size=rows)]
+    Z, weights = distinct[random.integers(rows, size=rows)], random.uniform(0.1, 2, rows)
     for design, to_u in both_forms(Z):
-        programme = BoxQP(design)
-        for bounds in np.outer([2.0**power, 3.0, 0.01], random.uniform(0.1, 2, rows)):
-            result = programme.solve(bounds, 1e-8, 1000)
+        programme = BoxQP(design, weights)
+        for c in [2.0**power, 3.0, 0.01]:
+            result, bounds = programme.solve(c, 1e-8, 1000), c * weights
             alpha, u = programme.alpha, to_u(result.x)
             assert result.converged
             assert ((alpha >= 0) & (alpha <= bounds)).all()
@@ -59,7 +59,7 @@ def test_solvers_stop_at_their_step_limit():
     design = Design(np.random.default_rng(0).normal(0.5, 1, (200, 10)), square=False)
     loss = squared(smoother("exact"))
     assert minimise(design, loss, np.ones((1, 200)), np.zeros(10), 1e-10, 2)[1:] == (2, False)
-    assert not BoxQP(design).solve(np.ones(200), 1e-6, 2).converged
+    assert not BoxQP(design, np.ones(200)).solve(1.0, 1e-6, 2).converged
 
 
 def test_a_long_descent_returns_to_python_between_steps(monkeypatch):

@@ -34,9 +34,10 @@ def standardised(name, rows):
 
 
 @every_machine
-@pytest.mark.filterwarnings("ignore")
-def test_scikit_learns_checks(machine):
-    check_estimator(machine())
+@both_kernels
+def test_scikit_learns_checks(machine, kernel):
+    with warnings.catch_warnings(action="ignore"):  # planes collapse on its random labels
+        check_estimator(machine(kernel=kernel))
 
 
 @every_machine
