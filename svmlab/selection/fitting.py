@@ -87,8 +87,10 @@ class Fitted:
         """`predict` and `decide`, for the cost of one."""
         with one_blas_thread:
             decisions = self.model.decide(X)
-            solution = self.solution
-            predicted = solution.labels(decisions) if solution else self.model.predict(X)  # type: ignore[arg-type]
+            if self.solution and decisions is not None:
+                predicted = self.solution.labels(decisions)
+            else:
+                predicted = self.model.predict(X)
         if decisions is not None:
             decisions = self.coding.decisions(decisions, self.classes)
         return self.coding.labels(predicted), decisions
@@ -151,9 +153,10 @@ def _tuned(recipe: Recipe, sample: Sample, space: Space, tune: Tune, context: Co
             if setting is choices[-1]:
                 raise
             tuner.notes.append("the best setting failed on all the rows, so the next was taken")
-    notes = list(dict.fromkeys(tuner.notes + fitted.notes))
-    found = {"params": setting, "ranges": merged(branches), "trace": tuner.trace, "notes": notes}
-    return replace(fitted, tune_s=tune_s, tune_score=tune.score, **found)  # type: ignore[arg-type]
+    fitted.notes = list(dict.fromkeys(tuner.notes + fitted.notes))
+    fitted.params, fitted.ranges, fitted.trace = setting, merged(branches), tuner.trace
+    fitted.tune_s, fitted.tune_score = tune_s, tune.score
+    return fitted
 
 
 def _fit(recipe: Recipe, sample: Sample) -> Fitted:
@@ -173,7 +176,6 @@ def _fit(recipe: Recipe, sample: Sample) -> Fitted:
         return {name: float(values[0]) for name, values in found.items()}
 
     notes = [*path.notes, *path.warned.values(), *_mercer_notes(gram)]
-    notes = [note.replace("; ", ": ") for note in notes]  # records join their notes with "; "
     return Fitted(model, sample.coding, path.classes, kept, notes, capacity, *times)
 
 

@@ -83,6 +83,8 @@ class SharedFolds:
         folds = check_cv(search.cv, y, classifier=bool(shared.classes))
         numbers = np.arange(len(targets))
         splits = [(numbers[a], numbers[b]) for a, b in folds.split(X, y, params.get("groups"))]
+        if not (splits and search.param_grid != []):
+            raise InputError("nothing to search: cv gave no splits, or param_grid is an empty list")
         shared._prepare(X, y, targets, splits)
         shared.by_row = type(folds) is LeaveOneOut and shared.front is None
         return shared
@@ -168,15 +170,21 @@ class SharedFolds:
                 return [] if outputs.doubtful else outputs.by_row()
         return []
 
+    def _scores(self, part: Outputs, y: Array) -> Floats:
+        """With scikit-learn's signs, and its values where ours are undefined."""
+        positive = 1 if self.scoring in _OF_CLASS_ONE else None
+        found = scores.score(self.metric, y, part.predicted, part.decisions, positive)
+        if self.metric in ("rmse", "mae"):
+            return -(found**2) if self.scoring == "neg_mean_squared_error" else -found
+        if self.metric == "r2" and len(y) > 1 and not np.ptp(y):
+            return (part.predicted == y).all(axis=1).astype(float)
+        return np.nan_to_num(found) if self.metric == "sensitivity" else found
+
     def _table(self, part: Outputs, y: Array) -> Floats:
         count = len(part.predicted)
         table = np.zeros((count, 4))
         table[:, 2:] = part.fit_s / count, part.predict_s / count
-        positive = 1 if self.scoring in _OF_CLASS_ONE else None
-        found = scores.score(self.metric, y, part.predicted, part.decisions, positive)
-        if self.metric in ("rmse", "mae"):
-            found = -(found**2) if self.scoring == "neg_mean_squared_error" else -found
-        table[:, 0] = found
+        table[:, 0] = self._scores(part, y)
         if self.losses and part.decisions is not None:
             table[:, 1] = hinge(y, part.decisions)
         for place, why in part.failed.items():

@@ -79,6 +79,13 @@ def test_precomputed_kernels_groups_and_twin_machines():
     assert_shares_and_agrees(LeastSquaresTwinSVC(), {"C": [0.1, 1], "C2": [None, 2]}, cv=3)
 
 
+@pytest.mark.filterwarnings("ignore:Recall is ill-defined")
+def test_folds_on_which_a_score_is_undefined():
+    folds = [(np.arange(20, 90), np.flatnonzero(y[:20] == 0)), (np.arange(70), np.arange(70, 90))]
+    assert_shares_and_agrees(SVC(tol=1e-8), {"C": [1, 9]}, cv=folds, scoring="recall")
+    assert_shares_and_agrees(SVR(tol=1e-12), {"C": [1, 9]}, cv=folds)
+
+
 def test_leave_one_out_with_and_without_its_shortcuts():
     assert_shares_and_agrees(SVC(tol=1e-8), GRID, (X[:25], y[:25]), cv=LeaveOneOut())
 
