@@ -42,6 +42,9 @@ def read_delimited(
         raise InputError(f"{source} is empty")
     width = _usual_width(rows.values())
     names, first_line = _find_header(rows, width, header)
+    titles = [line for line in rows if line < first_line][: -1 if names else None]
+    if names and set("".join(rows.get(first_line, ""))) == {"-"}:  # a rule, or units left blank
+        first_line += 1
     body = [row for line, row in rows.items() if line >= first_line]
     if not body:
         raise InputError(f"{source} has a header but no rows")
@@ -61,8 +64,8 @@ def read_delimited(
         named=names is not None,
         decimal="," if comma else ".",
     )
-    if above := [line for line in rows if line < first_line][: -1 if names else None]:
-        table.note(f"skipped the text above the table, up to line {above[-1]}")
+    if titles:
+        table.note(f"skipped the text above the table, up to line {titles[-1]}")
     if header is None and names is None and any(_stands_out(cells[1:]) for cells in columns):
         table.note(f"took line {first_line} as data; if it names the columns, set `header: true`")
     return table

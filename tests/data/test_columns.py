@@ -125,7 +125,7 @@ def test_a_test_file_is_matched_by_name(read):
 
 def test_rows_to_predict_need_no_label_and_none_is_dropped(read, tmp_path):
     layout = layout_of(read("a,b,y\n1.5,2,u\n2.5,7,v\n"))
-    for text in ("b,a\n2,1\nNA,?\n", "1,2\nNA,?\n", "1,2,u\nNA,?,\n"):
+    for text in ("b,a\n2,1\nNA,?\n", "a,b\n--,-\n1,2\nNA,?\n", "1,2\nNA,?\n", "1,2,u\nNA,?,\n"):
         (tmp_path / "new").write_text(text)
         rows = read_rows(tmp_path / "new", layout)
         np.testing.assert_array_equal(rows.features, [[1, 2], [np.nan, np.nan]])

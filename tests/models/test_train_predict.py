@@ -117,6 +117,15 @@ def test_new_rows_are_matched_by_name_and_strangers_are_marked(cli):
     assert "lacks the column 'weight'" in cli("predict model new.csv", 2).err
 
 
+def test_one_class_learns_from_a_file_of_normal_rows_alone(cli, shells):
+    shells[shells["kind"] == "clam"].to_csv("clams.csv", index=False)
+    options = "--solver one-class --set dataset.normal=clam --set solver.nu=0.1"
+    assert "Trained on 15 rows" in cli(f"train clams.csv -o model --id sample {options}").out
+    predicted = cli("predict model shells.csv").table["prediction"]
+    assert set(predicted[shells["kind"] == "oyster"]) == {"not clam"}
+    assert (predicted[shells["kind"] == "clam"] == "clam").mean() > 0.5
+
+
 def test_a_libsvm_model_keeps_its_width_and_first_index(cli):
     Path("rows").write_text("1 0:1 2:2\n-1 1:1 2:-2\n" * 3)
     cli(f"train rows -o model {QUICK}")
