@@ -156,7 +156,7 @@ class Sheet:
         self.axes = [self.figure.add_subplot(grid[place]) for place in range(len(titles))]
         for axes, text in zip(self.axes, texts, strict=True):
             axes.set_title(text, pad=4)
-            axes.locator_params(nbins=4)
+            axes.locator_params(nbins=6 if self.panel > 2.5 else 4)
 
     def _grow(self, inches: float) -> None:
         self.figure.set_figheight(self.figure.get_figheight() + inches)
@@ -247,7 +247,7 @@ def heat_map(axes: Axes, grid: Floats, **colours: Any) -> QuadMesh:
     """Cell (i, j) is centred on x = j, y = i. One with no value stays white."""
     y, x = (np.arange(size + 1) - 0.5 for size in grid.shape)
     axes.tick_params(length=2)
-    return axes.pcolormesh(x, y, grid, **colours)
+    return axes.pcolormesh(x, y, grid, edgecolors="face", linewidth=0.3, **colours)  # no seams
 
 
 def write_cells(image: Any, grid: Floats, decimals: int, inches: float) -> None:

@@ -102,6 +102,7 @@ def _points(axes: Axes, picture: Picture, inches: float) -> dict[str, Any]:
         if len(points[rows]):
             axes.plot(*points[rows].T, linestyle="", markersize=size, **look)
             key[name] = Line2D([], [], linestyle="", **look)
+            key[name].set_markeredgewidth(0.6)
 
     scatter("left out", ~kept, size, marker="x", color=_DROPPED, markeredgewidth=0.5)
     for code, label in enumerate(picture["classes"]):

@@ -104,7 +104,7 @@ def _lines(results: Results, metric: Metric, cells: pd.DataFrame, key: str) -> I
     values = varied(results)[key]
     numeric = all(type(value) in (int, float) and np.isfinite(value) for value in values)
     log = numeric and min(values) > 0
-    log = log and (max(values) >= 20 * min(values) or _logarithmic(metric, cells["mean"]))
+    log = log and (max(values) >= 10 * min(values) or _logarithmic(metric, cells["mean"]))
     cells = cells.assign(x=cells[key] if numeric else _places(cells[key], values))
     for suffix, sheet in _series(results, metric, cells):
         for axes in sheet.axes:

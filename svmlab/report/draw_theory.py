@@ -51,7 +51,6 @@ def vc_confidence() -> Drawing:
     axes.annotate(f"h/n = {crossing:.2f}", (crossing, 0), (4, 5), textcoords="offset points")
     axes.set(xlim=(0, 1), ylim=(0, None), xlabel="VC dimension over training rows, h/n")
     axes.set_ylabel("Term added to the training error")
-    axes.locator_params(nbins=6)
     sheet.legend(lines)
     caption = (
         "Vapnik's confidence term √((h(ln(2n/h) + 1) − ln(η/4))/n). For n = 10,000 it passes 1 "
