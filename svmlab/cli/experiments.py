@@ -61,10 +61,8 @@ def run(
             with redirect_stdout(sys.stderr):
                 results = runner.execute(plan, folder, options)
         except KeyboardInterrupt:
-            again = "without --fresh " * fresh
-            print(
-                f"Stopped. Finished records are saved: run {again}again to go on.", file=sys.stderr
-            )
+            again = "run it again" + ", without --fresh," * fresh
+            print(f"Stopped. Finished records are saved: {again} to go on.", file=sys.stderr)
             raise
         from svmlab.report.tables import render
 

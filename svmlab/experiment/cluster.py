@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import multiprocessing
 import tempfile
 import threading
@@ -76,6 +77,7 @@ class Cluster:
         self.threads, self.counted = 0, -float("inf")
 
     def lost(self) -> InputError:
+        logging.getLogger("distributed.client").setLevel(logging.CRITICAL)  # no tracebacks
         return InputError(
             f"lost the Dask scheduler at {self.address}. Finished records are saved: run again."
         )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import closing, contextmanager
@@ -10,6 +10,7 @@ from contextlib import closing, contextmanager
 from svmlab.experiment.plan import Plan, Task
 from svmlab.experiment.problem import Problem
 from svmlab.experiment.progress import Progress
+from svmlab.experiment.splitting import training_size
 from svmlab.experiment.worker import Outcome, announcing_compilation, failure, warm_up
 from svmlab.experiment.workers import Inline, Processes, Workers
 
@@ -23,11 +24,9 @@ Job = tuple[Problem, Task]
 def _is_small(jobs: list[Job]) -> bool:
     rows = 0.0
     for problem, task in jobs:
-        recipe, split, n = task.work.recipe, task.work.split, len(problem.y)
-        train = split.train if split.train and split.train >= 1 else n
-        rows += (
-            train * (FITS_IN_TUNING if recipe.tuned else 1) * (n if split.method == "loo" else 1)
-        )
+        recipe, split = task.work.recipe, task.work.split
+        fits = len(problem.y) if split.method == "loo" else 1
+        rows += training_size(problem, split) * fits * (FITS_IN_TUNING if recipe.tuned else 1)
         if rows > SMALL_RUN or recipe.solver.estimator or recipe.reducer.estimator:
             return False
     return True
@@ -67,6 +66,7 @@ class _Dispatcher:
         self.queue = deque(jobs)
         self.running: dict[Future[list[Outcome]], list[Job]] = {}
         self.suspects: set[str] = set()  # were in a batch whose worker died; they now run alone
+        self.deaths: Counter[str] = Counter()  # while running alone
 
     def next_batch(self, slots: int) -> list[Job]:
         size = 1 if self.timeout else min(LARGEST_BATCH, len(self.queue) // (2 * slots))
@@ -94,7 +94,8 @@ class _Dispatcher:
         except TimeoutError:
             done = [failure(first, f"stopped at the timeout of {self.timeout:g} s")]
         except ChildProcessError as error:
-            if first.key in self.suspects:
+            self.deaths[first.key] += len(batch) == 1
+            if self.deaths[first.key] == 2:
                 done = [failure(first, f"its worker died twice ({error}); is memory short?")]
             self.suspects |= {task.key for _, task in batch}
         self.queue.extendleft(reversed(batch[len(done) :]))

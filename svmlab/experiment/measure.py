@@ -80,7 +80,7 @@ def _part(problem: Problem, task: Task, number: int, train: Ints, test: Ints) ->
         "fit_s": fitted.fit_s,
         "n_train": len(train),
         "n_kept": len(fitted.kept),
-        "n_support": len(fitted.support) if fitted.solution or len(fitted.support) else np.nan,
+        "n_support": len(fitted.support) or np.nan,  # some methods have no such thing
     }
     if not problem.regression:
         X = trained.preprocessor.transform(data.take(train))

@@ -88,8 +88,7 @@ def _fit(plan: Plan, todo: dict[str, tuple[Series, Task]], writer: Writer, optio
             for outcome in batch:
                 series, task = todo[outcome.key]
                 cell = {**series.labels, "split": task.index, "permutation": task.permutation}
-                joined = "; ".join(note.replace("; ", ": ") for note in outcome.notes)
-                notes = {"notes": joined} if joined else {}
+                notes = {"notes": "; ".join(outcome.notes)} if outcome.notes else {}
                 records.append({"key": outcome.key, **cell, **outcome.record, **notes, **timed})
                 statuses[outcome.record["status"]] += 1
                 for note in outcome.notes:

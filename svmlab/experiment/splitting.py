@@ -43,6 +43,13 @@ def count(split: Split) -> int:
     return (split.folds or 1) * (split.repeats or 1)
 
 
+def training_size(problem: Problem, split: Split) -> float:
+    """About how many rows each fit learns from."""
+    rows = len(problem.y) - problem.data.n_test
+    share = split.train or (1 - 1 / split.folds if split.folds else rows)
+    return share * rows if share < 1 else share
+
+
 def layout(problem: Problem, split: Split) -> splits.Layout:
     classes = None if problem.regression else problem.y
     return splits.Layout(len(problem.y), classes, problem.data.groups, not split.shuffle)

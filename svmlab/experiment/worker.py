@@ -23,11 +23,14 @@ from svmlab.errors import InputError
 from svmlab.experiment.measure import measure
 from svmlab.experiment.pipeline import fit_rows
 from svmlab.experiment.plan import Task
-from svmlab.experiment.problem import Problem
+from svmlab.experiment.problem import Problem, Recipe
+from svmlab.experiment.splitting import training_size
+from svmlab.solvers.smo import HELD
 from svmlab.spec.method import Method
 from svmlab.store.details import pack
 
 BATCH_S = 0.3  # a batch returns after this long, so that little is unsaved at any time
+FEW_ROWS = 72
 LOADING_SHARE = 0.01  # a record is timed again if Numba took more of it than this
 
 
@@ -107,25 +110,37 @@ def _brief(method: Method, stand_in: str) -> Method:
     return replace(method, candidates=few)
 
 
+def _rehearse(problem: Problem, recipe: Recipe, size: int) -> None:
+    """Fit about `size` rows. Whatever goes wrong is left for the real fit to report."""
+    labels = np.zeros(len(problem.y)) if problem.regression else problem.y
+    firsts = [np.flatnonzero(labels == code)[: FEW_ROWS // 3] for code in range(3)]
+    rows = np.unique(np.concatenate([*firsts, np.flatnonzero(labels < 2)[:size]]))
+    with suppress(Exception), warnings.catch_warnings(action="ignore"), threads.limit(1):
+        fit_rows(problem, replace(recipe, scale="standard"), rows).predict(problem.data.take(rows))
+
+
+def _untuned(solver: Method, kernel: str | None) -> Method:
+    usual = {"kernel": kernel, "C": 1.0, "nu": 0.1, "epsilon": 0.1, "gamma": "scale"}
+    return Method(solver.name, {k: v for k, v in usual.items() if solver.spec.applies(k, [kernel])})
+
+
 def warm_up(samples: Iterable[tuple[Problem, Task]]) -> None:
     """Load or compile what the tasks will need, by fitting each kind of method on a few rows."""
     for problem, task in samples:
-        recipe, data = task.work.recipe, problem.data
+        recipe, sparse = task.work.recipe, is_sparse(problem.data.features)
         solver, reducer = _brief(recipe.solver, "majority"), _brief(recipe.reducer, "none")
-        sparse = is_sparse(data.features)
-        kinds = {
-            (solver.name, sparse, *solver.choices("kernel")),
-            (reducer.name, sparse, data.width > 8),
-        }
-        if kinds <= _warm:
-            continue
-        _warm.update(kinds)
-        labels = np.zeros(len(data)) if problem.regression else problem.y
-        rows = np.concatenate([np.flatnonzero(labels == code)[:24] for code in range(3)])
-        tune = replace(recipe.tune, search="grid", folds=2, budget=None)
-        brief = replace(recipe, solver=solver, reducer=reducer, tune=tune, ordered=False)
-        with suppress(Exception), warnings.catch_warnings(action="ignore"), threads.limit(1):
-            fit_rows(problem, brief, rows).predict(data.take(rows))  # its own record will report
+        tune = replace(recipe.tune, search="grid", folds=2, budget=None, requested=False)
+        solving = solver.name, sparse, *solver.choices("kernel")
+        if kinds := {solving, (reducer.name, sparse, problem.data.width > 8)} - _warm:
+            _warm.update(kinds)
+            _rehearse(problem, Recipe(solver, reducer, tune), FEW_ROWS // 2)
+        variables = training_size(problem, task.work.split) * (1 + problem.regression)
+        if variables > HELD and (*solving, "large") not in _warm:  # other code takes over here
+            _warm.add((*solving, "large"))
+            for kernel in solver.choices("kernel"):
+                _rehearse(
+                    problem, Recipe(_untuned(solver, kernel), Method("none"), tune), HELD + 100
+                )
 
 
 class _Announcer(event.Listener):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from importlib import import_module
 from typing import Any
 
@@ -35,7 +36,7 @@ class MethodSpec:
         module, _, name = f"svmlab.{self.target}".rpartition(".")
         return getattr(import_module(module), name)
 
-    @property
+    @cached_property
     def defaults(self) -> dict[str, Any]:
         return {key: parameter.default for key, parameter in self.parameters.items()}
 

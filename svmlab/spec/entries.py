@@ -96,11 +96,8 @@ def keys_of(entry: Node, role: str) -> list[str]:
         extra = ADD_BACK if role == "reducer" else {}
         return ["estimator", "params", "candidates", "label", *extra]
     spec = _spec(entry, role)
-    return [
-        "name",
-        "label",
-        *(k for k in spec.parameters if spec.applies(k, _kernels(entry, spec))),
-    ]
+    kernels = _kernels(entry, spec)
+    return ["name", "label", *(key for key in spec.parameters if spec.applies(key, kernels))]
 
 
 def _applicable(entry: Node, role: str, elsewhere: Iterable[str], what: str) -> dict[str, Node]:

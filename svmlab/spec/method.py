@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from svmlab.spec.catalogue import METHODS, SOLVERS, MethodSpec
@@ -33,7 +34,7 @@ class Method:
         """The values that a key without a default range may take."""
         return self.candidates.get(key) or [self.settings.get(key, self.spec.defaults.get(key))]
 
-    @property
+    @cached_property
     def ranged(self) -> list[str]:
         """The keys left to their default range."""
         if self.name not in SOLVERS or self.name == "one-class":
@@ -51,11 +52,12 @@ class Method:
 
     def resolved(self) -> dict[str, Any]:
         """Plain data with defaults filled in: the same however the method was written."""
-        spec, ranged = self.spec, self.ranged
+        spec, ranged, kernels = self.spec, self.ranged, self.choices("kernel")
+        tuned = {*ranged, *self.candidates}
         defaults = {
             key: default
             for key, default in spec.defaults.items()
-            if spec.applies(key, self.choices("kernel")) and key not in {*ranged, *self.candidates}
+            if spec.applies(key, kernels) and key not in tuned
         }
         settings = {key: value for key, value in defaults.items() if value is not None}
         return {

@@ -1,5 +1,6 @@
 """A real Dask scheduler and two worker processes on loopback, in a folder of their own."""
 
+import socket
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -71,3 +72,12 @@ def test_a_worker_with_other_code_is_refused(cluster, cli, config, monkeypatch):
     monkeypatch.setattr("svmlab.experiment.cluster.code_version", lambda: "other")
     done = cli("run", config(dataset="heart", solver=FIXED), "--scheduler", cluster[0])
     assert done.code == 2 and "another version of svmlab" in done.err
+
+
+def test_an_address_with_no_scheduler(cli, config, monkeypatch):
+    monkeypatch.setattr("svmlab.experiment.cluster.CONNECT_S", 0.2)
+    with socket.socket() as unanswering:
+        unanswering.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{unanswering.getsockname()[1]}"
+        done = cli("run", config(dataset="heart"), "--scheduler", address)
+    assert done.code == 2 and f"no Dask scheduler answers at {address}" in done.err
