@@ -8,7 +8,7 @@ import numpy as np
 from svmlab.experiment import splitting
 from svmlab.experiment.plan import Plan, Series
 from svmlab.experiment.problem import Problem
-from svmlab.selection import space
+from svmlab.selection.space import REDUCER
 from svmlab.spec.entries import spelled
 from svmlab.spec.method import Method
 
@@ -36,21 +36,13 @@ def _dataset(series: Series, name: str) -> dict[str, Any]:
     }
 
 
-def _candidates(series: Series) -> dict[str, str]:
-    recipe = series.recipe
-    return space.describe(recipe.solver, recipe.reducer, recipe.tune)
-
-
 def _methods(plan: Plan, role: str, methods: dict[str, Method]) -> dict[str, Any]:
     found = {label: method.resolved() | {"tuned": False} for label, method in methods.items()}
     for series in plan.series:
-        described, recipe = found[series.labels[role]], series.recipe
-        if not described["tuned"]:
-            alone = role == "solver" and not recipe.reducer.tuned
-            described["tuned"] = recipe.tuned if alone else getattr(recipe, role).tuned
-        if role == "solver" and "ranges" not in described:
-            ranges = _candidates(series)
-            described["ranges"] = {k: v for k, v in ranges.items() if not k.startswith("reducer.")}
+        described, tuned = found[series.labels[role]], series.recipe.tuned
+        own = {k: v for k, v in tuned.items() if k.startswith(REDUCER) == (role == "reducer")}
+        described["tuned"] |= bool(own)
+        described.setdefault("ranges", own)
     return found
 
 
@@ -127,7 +119,7 @@ def describe(plan: Plan) -> str:
             f"reducer.{key}": value for key, value in recipe.reducer.settings.items()
         }
         rows = [f"{key} = {spelled(value)}" for key, value in fixed.items()]
-        rows += [f"{key} from {text}" for key, text in _candidates(series).items()]
+        rows += [f"{key} from {text}" for key, text in recipe.tuned.items()]
         methods.setdefault((f"{reducer} / {solver}", *rows), {})[dataset] = None
     lines += ["Data sets", *(f"  {label}: {words}" for label, words in splits.items())]
     lines.append("Methods (reducer / solver)")

@@ -6,7 +6,7 @@ import hashlib
 import json
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from itertools import groupby, product
 from math import inf
 from pathlib import Path
@@ -159,9 +159,7 @@ class _Planner:
         return method.resolved() | {"like": like, "source": self.versions.get(path or "")}
 
     def work(self, problem: Problem, recipe: Recipe, split: Split, noise: float) -> Work:
-        tune = asdict(recipe.tune) | {"requested": None} if recipe.tuned else None
-        if recipe.solver.name == "one-class" and tune:
-            tune["requested"] = recipe.tune.requested
+        tune = vars(recipe.tune) | {"requested": sorted(recipe.tuned)} if recipe.tuned else None
         methods = [self.identity(recipe.solver), self.identity(recipe.reducer), tune]
         rows = [problem.key, vars(split) | {"repeats": None}, recipe.scale, recipe.seed, noise]
         text = json.dumps([code_version(), *rows, *methods], sort_keys=True, default=str)

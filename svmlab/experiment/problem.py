@@ -11,6 +11,7 @@ from svmlab.arrays import Array
 from svmlab.data import bundled
 from svmlab.data.dataset import Dataset
 from svmlab.errors import InputError
+from svmlab.selection.space import describe
 from svmlab.spec.catalogue import REGRESSION
 from svmlab.spec.entries import DatasetEntry
 from svmlab.spec.method import Method, Tune
@@ -43,10 +44,10 @@ class Recipe:
     seed: int = 0
     ordered: bool = False  # inner folds test only on later rows
 
-    @property
-    def tuned(self) -> bool:
-        asked = self.solver.name == "one-class" and self.tune.requested
-        return asked or self.solver.tuned or self.reducer.tuned
+    @cached_property
+    def tuned(self) -> dict[str, str]:
+        """Each key that is tuned, with its candidates in words."""
+        return describe(self.solver, self.reducer, self.tune)
 
 
 class _OnlyNormal(Dataset):

@@ -59,6 +59,13 @@ def test_one_edited_value_runs_that_set_again(cli, config):
     assert "ran 2 and reused 2" in cli("run", path).err
 
 
+def test_one_class_at_its_default_is_not_mistaken_for_one_that_is_tuned():
+    solver = [{"name": "one-class", "nu": 0.5, "gamma": "scale"}, "one-class"]
+    keys = {"dataset": {"name": "heart", "normal": -1}, "solver": solver, "split": {"repeats": 1}}
+    assert svmlab.run(keys)["key"].nunique() == 1
+    assert (svmlab.run(keys | {"tune": {"folds": 2}})["tune_s"] > 0).tolist() == [False, True]
+
+
 def test_other_code_runs_everything_again(cli, config, monkeypatch):
     cli("run", path := config(dataset="heart", solver=FIXED, split=THREE))
     monkeypatch.setattr("svmlab.experiment.plan.code_version", lambda: "later")
