@@ -234,7 +234,8 @@ def test_a_kernel_that_fails_mercer_is_reported_once(capsys):
     assert records["notes"].str.contains("Mercer").all()
 
 
-def test_a_record_that_compiled_is_measured_again(monkeypatch):
+def test_compiling_is_announced_and_its_record_measured_again(monkeypatch, capsys):
+    monkeypatch.setattr("svmlab.experiment.worker._Announcer.said", False)
     real, calls = pipeline.fit_method, []
     compiled = njit(lambda: 1)
 
@@ -250,3 +251,4 @@ def test_a_record_that_compiled_is_measured_again(monkeypatch):
         2,
         3,
     ]
+    assert capsys.readouterr().err.count("Compiling") == 1
