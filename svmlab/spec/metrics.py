@@ -25,7 +25,7 @@ def _cost(name: str, title: str) -> Metric:
 
 _METRICS = [
     _rate("accuracy", "Accuracy"),
-    _rate("train_accuracy", "Training accuracy"),
+    _rate("train_accuracy", "Training accuracy", tunes=False),
     _rate("error", "Error", higher_is_better=False),
     _rate("balanced_accuracy", "Balanced accuracy"),
     _rate("sensitivity", "Sensitivity"),
@@ -43,10 +43,10 @@ _METRICS = [
     Metric("margin", "Margin", CLASSIFICATION, True),
     Metric("radius_margin", "Radius-margin estimate", CLASSIFICATION, False),
     _cost("n_train", "Training rows"),
-    Metric("n_kept", "Training points kept", None, False),
+    _cost("n_kept", "Training points kept"),
     Metric("kept_share", "Training points kept", None, False, percent=True, tunes=False),
     _cost("n_test", "Test rows"),
-    Metric("n_support", "Support vectors", None, False),
+    _cost("n_support", "Support vectors"),
     _cost("reduce_s", "Seconds to reduce"),
     _cost("tune_s", "Seconds to tune"),
     _cost("fit_s", "Seconds to fit"),

@@ -6,7 +6,7 @@ import pytest
 
 from svmlab.selection import scores
 from svmlab.spec.catalogue import METHODS, SOLVERS
-from svmlab.spec.metrics import METRICS
+from svmlab.spec.metrics import CAPACITY, METRICS
 from svmlab.spec.ranges import default_ranges
 from svmlab.store import results
 
@@ -44,6 +44,11 @@ def test_whatever_a_config_accepts_the_estimator_accepts(spec):
 def test_default_ranges_name_parameters_that_apply(name):
     for kernel in ("linear", "poly", "rbf", "exponential", "sigmoid"):
         assert all(SOLVERS[name].applies(key, [kernel]) for key in default_ranges(name, kernel))
+
+
+def test_tuning_can_compute_every_score_that_a_config_may_name():
+    named = {name for name, metric in METRICS.items() if metric.tunes}
+    assert named == {*scores.CLASSIFICATION, *scores.REGRESSION, *CAPACITY}
 
 
 def test_every_score_is_a_metric_and_a_column_of_the_records():
