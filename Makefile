@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: install demo test lint reproduce bench clean
+.PHONY: install demo test lint reproduce reference bench clean
 
 install: $(VENV)/.use
 	@echo 'To put svmlab on your PATH:  . $(BIN)/activate'
@@ -23,6 +23,10 @@ lint: $(VENV)/.dev
 reproduce: $(VENV)/.use
 	$(BIN)/svmlab reproduce
 
+reference: reproduce
+	$(BIN)/svmlab export $(patsubst configs/%.yaml,results/%,$(wildcard configs/*.yaml)) \
+		--to results/reference
+
 bench: $(VENV)/.bench
 	$(BIN)/python -m benchmarks $(SUITES)
 
@@ -30,11 +34,9 @@ clean:
 	rm -rf $(VENV) build dist *.egg-info
 	find svmlab -name __pycache__ -prune -exec rm -r {} +
 
-# Numba's cache does not notice a change in simd.py, so it is dropped when that file changes.
-$(VENV)/.use: pyproject.toml svmlab/kernels/simd.py
+$(VENV)/.use: pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet --editable '.[diabetis]'
-	find svmlab -name '*.nb[ic]' -delete
 	@touch $@
 
 $(VENV)/.dev: $(VENV)/.use

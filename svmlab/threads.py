@@ -1,10 +1,12 @@
 """One pool of threads, one level of parallelism at a time, and BLAS held to one thread."""
 
+import ctypes
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar, copy_context
 from functools import cache
 from typing import Any, TypeVar
@@ -26,7 +28,10 @@ def usable_cores() -> int:
 
 def thread_count() -> int:
     """The threads that a `pmap` called from here would use."""
-    return _limit.get() or usable_cores()
+    if threads := _limit.get():
+        return threads
+    shared = os.environ.get("OMP_NUM_THREADS", "")  # joblib and Dask set it in their workers
+    return min(int(shared) or 1, usable_cores()) if shared.isdecimal() else usable_cores()
 
 
 @contextmanager
@@ -56,9 +61,29 @@ def checkpoint(progress: str | None = None) -> None:
         listener(progress)
 
 
-@cache
-def _pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(usable_cores(), thread_name_prefix="svmlab")
+class _Pool(ThreadPoolExecutor):
+    """On a virtual machine, Linux tends to wake a thread on the core of the one that woke it, and
+    to leave it there for milliseconds. So the pool's threads are kept off the caller's core."""
+
+    def __init__(self) -> None:
+        self.ids: list[int] = []
+        self.placed: tuple[int, int] | None = None
+        self.where = (
+            getattr(ctypes.CDLL(None), "sched_getcpu", None) if sys.platform == "linux" else None
+        )
+        super().__init__(
+            usable_cores(), "svmlab", lambda: self.ids.append(threading.get_native_id())
+        )
+
+    def make_way(self) -> None:
+        if self.where and (placed := (self.where(), len(self.ids))) != self.placed:
+            self.placed = placed
+            with suppress(OSError):
+                for thread in self.ids:
+                    os.sched_setaffinity(thread, os.sched_getaffinity(0) - {placed[0]})
+
+
+_pool = cache(_Pool)
 
 
 @cache
@@ -120,6 +145,7 @@ def pmap(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Resu
             failures.append(error)
 
     with one_blas_thread:
+        _pool().make_way()
         helpers = [_pool().submit(copy_context().run, drain) for _ in range(threads - 1)]
         try:
             copy_context().run(drain)

@@ -23,12 +23,17 @@ NO_FORM: Form = (LINEAR, 0.0, 0.0, 0)
 
 
 class Gram:
-    """The kernel matrix of `rows`. `stored` holds its values, if they are kept."""
+    """The kernel matrix of `rows`. `stored` holds its values, if they are kept.
+
+    `fused` is `rows` again, if they can be multiplied by a vector with no matrix in between.
+    """
 
     def __init__(self, rows: Rows, kernel: Kernel, stored: Rows | None = None) -> None:
         self.rows = rows
         self.kernel = kernel
         self.stored = rows if kernel.name == "precomputed" else stored
+        formula = self.stored is None and kernel.name not in ("linear", "callable")
+        self.fused = rows if formula and isinstance(rows, DenseRows) else None
 
     def __len__(self) -> int:
         return len(self.rows.index)
@@ -53,7 +58,9 @@ class Gram:
         else:
             base = DISTANCE if kernel.radial else LINEAR
             if base not in rows.facts:
-                rows.facts[base] = root.values(root, (base, 0.0, 0.0, 0))
+                bases = tiles.blank(len(root), len(root))
+                root.fill(root, (base, 0.0, 0.0, 0), bases)
+                rows.facts[base] = bases
             matrix = rows.facts[base].copy()
             tiles.finish(matrix, kernel.form)
         return Gram(rows, kernel, KernelRows(matrix, rows.index))
@@ -85,35 +92,22 @@ class Gram:
             )
         return max(scale, 1 / LARGEST_VALUE)
 
-    @cached_property
-    def rough_error(self) -> float:
-        """The typical error of a value in a `rough` product; infinite if there is no such way."""
-        kernel, rows = self.kernel, self.rows
-        if not self._fused or rows.spread()[1] > 1e30:  # type: ignore[attr-defined]
-            return np.inf
-        if kernel.radial:
-            reach = rows.spread()[1] * kernel.gamma ** (1 if kernel.name == "rbf" else 2)  # type: ignore[attr-defined]
-            return 6e-8 * (1 + reach**0.5)
-        if kernel.name == "sigmoid":
-            return 6e-8 * (1 + kernel.gamma * float(rows.norms().max()))
-        return 6e-8 * (1 + kernel.degree) * self.scale if 1e-15 < self.scale < 1e15 else np.inf
-
-    @property
-    def _fused(self) -> bool:
-        plain = self.stored is None and self.kernel.name not in ("linear", "callable")
-        return plain and isinstance(self.rows, DenseRows)
+    def fill(self, other: Gram, out: Floats) -> Floats:
+        """Write K(other, self) into a `blank` matrix."""
+        if self.stored is not None and other.stored is not None:
+            self.stored.fill(other.stored, NO_FORM, out)
+        elif self.kernel.function is None:
+            self.rows.fill(other.rows, self.kernel.form, out)
+        else:
+            values = self.kernel.function(_plain(self.rows), _plain(other.rows))
+            values = values.toarray() if sparse.issparse(values) else np.asarray(values, float)
+            if values.shape != (len(self), len(other)) or not np.isfinite(values).all():
+                raise InputError("a kernel function must give a finite matrix of len(X) × len(Z)")
+            out[:, : len(self)], out[:, len(self) :] = values.T, 0.0
+        return out
 
     def _values(self, other: Gram) -> Floats:
-        """K(other, self) in a `blank` matrix."""
-        if self.stored is not None and other.stored is not None:
-            return self.stored.values(other.stored, NO_FORM)
-        if self.kernel.function is None:
-            return self.rows.values(other.rows, self.kernel.form)
-        values = self.kernel.function(_plain(self.rows), _plain(other.rows))
-        values = values.toarray() if sparse.issparse(values) else np.asarray(values, np.float64)
-        if values.shape != (len(self), len(other)) or not np.isfinite(values).all():
-            raise InputError("a kernel function must give a finite matrix of len(X) × len(Z)")
-        return tiles.gather(np.array(values.T, order="C"), *map(np.arange, values.T.shape))
+        return self.fill(other, tiles.blank(len(other), len(self)))
 
     def block(self, other: Gram) -> Floats:
         """K(self, other)."""
@@ -133,17 +127,17 @@ class Gram:
             return [Gram(self.rows, self.kernel, self.stored)]
         return [self.take(slice(start, start + TILE[1])) for start in range(0, len(self), TILE[1])]
 
-    def dot(self, other: Gram, coef: Floats, rough: bool = False) -> Floats:
-        """K(self, other) @ coef. If `rough`, each value may be off by `rough_error`."""
+    def dot(self, other: Gram, coef: Floats) -> Floats:
+        """K(self, other) @ coef."""
         if not (len(self) and len(other)):
             return np.zeros((len(self), *coef.shape[1:]))
         if self.stored is None and self.rows.width != other.rows.width:
             raise InputError(f"rows of {self.rows.width} columns met rows of {other.rows.width}")
         if self.kernel.name == "linear":
             return self.rows.times(other.rows.transposed_times(coef))
-        if coef.size == len(other) and self._fused and other._fused:
+        if coef.size == len(other) and self.fused is not None and other.fused is not None:
             form, vector = self.kernel.form, np.ascontiguousarray(coef).reshape(-1)
-            product = self.rows.weighted_sum(other.rows, form, vector, rough)  # type: ignore[attr-defined]
+            product = self.fused.weighted_sum(other.fused, form, vector)
             return product if coef.ndim == 1 else product[:, None]
         pieces = [slice(start, start + TILE[0]) for start in range(0, len(other), TILE[0])]
         parts = [(other.take(piece), coef[piece].T) for piece in pieces]

@@ -10,11 +10,12 @@ from typing import Any
 
 import numpy as np
 from llvmlite.binding import add_symbol
-from numba import njit, types
+from numba import types
 from numba.extending import get_cython_function_address
 from scipy.linalg import solve_triangular
 
 from svmlab.arrays import Floats, Ints
+from svmlab.kernels.compiling import compiled
 
 _U, _L, _N, _T = b"ULNT"
 
@@ -34,7 +35,7 @@ _ONE = np.ones(1)
 _TILE = 256
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _pack(first: int, second: int) -> Ints:
     """U, L, N, T at bytes 0, 4, 8, 12; the sizes at 16 and 20; a 1 at 24; room for a result."""
     packed = np.empty(8, np.int32)
@@ -43,7 +44,7 @@ def _pack(first: int, second: int) -> Ints:
     return packed
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def cholesky(a: Floats) -> bool:
     """Overwrite a's lower triangle with its factor L. False if a is not positive definite."""
     packed = _pack(len(a), max(1, len(a)))
@@ -52,7 +53,7 @@ def cholesky(a: Floats) -> bool:
     return packed[7] == 0
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def pivoted_cholesky(a: Floats, order: Ints, work: Floats) -> int:
     """Factor a, largest pivot first, until no pivot exceeds work[-1]; return the rank.
 
@@ -65,7 +66,7 @@ def pivoted_cholesky(a: Floats, order: Ints, work: Floats) -> int:
     return packed[5]
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def cholesky_solve(factor: Floats, b: Floats) -> int:
     """b ← (L Lᵀ)⁻¹ b for one vector."""
     packed = _pack(len(factor), max(1, len(factor)))
@@ -75,7 +76,7 @@ def cholesky_solve(factor: Floats, b: Floats) -> int:
     return packed[7]  # the last use of an array frees it, so each routine ends by reading this
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def whiten(factor: Floats, rows: Floats) -> int:
     """Each row ← L⁻¹ row."""
     packed = _pack(len(factor), len(rows))
@@ -89,7 +90,7 @@ def back_solve(factor: Floats, rows: Floats) -> Floats:
     return solve_triangular(factor, rows.T, trans=1, lower=True, check_finite=False).T
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def add_weighted(total: Floats, rows: Floats, weights: Floats) -> int:
     """total's lower triangle += Σ weight·row·rowᵀ, over the rows of positive weight."""
     packed, tile = _pack(len(total), len(total)), np.empty((min(_TILE, len(rows)), len(total)))

@@ -19,10 +19,10 @@ NARROW = 256  # sparse rows with no more columns than this are faster as dense o
 NARROW_CELLS = 1 << 26  # up to this many cells
 EXPAND_WIDTH = 6  # from this many columns, expanding a distance is the faster way
 EXPAND_REACH = 1024.0  # and it is accurate to 1e-12 while γ‖x − mean‖² stays below this
-THREAD_WORK = 1.2e7  # multiply-adds that repay waking a thread
+PACK_WORK = 24  # packing a row costs as much as meeting this many others
+THREAD_WORK = 8e6  # multiply-adds that repay waking a thread
 PIECE_WORK = 1e10  # and that end soon enough for Ctrl-C
 NOTHING = np.empty(0)
-SINGLE = np.empty(0, np.float32)
 
 
 class Rows(ABC):
@@ -81,35 +81,45 @@ class Rows(ABC):
         return DenseRows(self._features + offset)
 
     @abstractmethod
-    def values(self, other: Rows, form: Form) -> Floats:
-        """The kernel in a `blank` matrix: a row for each of `other`, a column for each of these."""
+    def fill(self, other: Rows, form: Form, out: Floats) -> None:
+        """Write the kernel into a `blank` matrix, a row for each of `other`."""
 
 
 class DenseRows(Rows):
+    _panels: Any = None
+
     def spread(self) -> tuple[Floats, float]:
         """The mean of all the data, and the largest squared distance from it."""
         if "spread" not in self.facts:
             self.facts["spread"] = tiles.spread(self.data)
         return self.facts["spread"]
 
-    def _packed(self, other: DenseRows, form: Form, rough: bool) -> tuple[Floats, Floats]:
-        """These rows as panels to meet `other`, and the point that both are measured from."""
-        code, gamma = form[:2]
-        expand = code == RBF and self.width >= EXPAND_WIDTH
-        expand = expand and gamma * other.spread()[1] <= EXPAND_REACH
-        centred = expand or (rough and code >= RBF)
-        cache = self.__dict__.setdefault("_panels", {})
-        if cache.get((expand, centred, rough), (None,))[0] is not other.data:
-            centre = other.spread()[0] if centred else np.zeros(self.width)
-            panels = tiles.pack(self.data, self.index, centre, expand, SINGLE if rough else NOTHING)
-            cache[expand, centred, rough] = other.data, panels, centre
-        return cache[expand, centred, rough][1:]
+    def expands(self, form: Form) -> bool:
+        """Whether distances to these rows are quicker, and still accurate, when expanded."""
+        wide = form[0] == RBF and self.width >= EXPAND_WIDTH
+        return wide and form[1] * self.spread()[1] <= EXPAND_REACH
 
-    def values(self, other: Rows, form: Form) -> Floats:
+    def _packed(self, other: DenseRows, form: Form) -> tuple[Floats, Floats]:
+        """These rows as panels to meet `other`, and the point that both are measured from."""
+        centre = other.spread()[0] if other.expands(form) else None
+        if self._panels is None or self._panels[1] is not centre:
+            height = self.width + (centre is not None)
+            panels = tiles.empty_panels(len(self), height, np.float64)
+            origin = np.zeros(self.width) if centre is None else centre
+            lanes = panels.shape[2]
+
+            def pack(piece: slice) -> None:
+                index = self.index[piece.start * lanes : piece.stop * lanes]
+                tiles.pack(self.data, index, origin, panels[piece])
+
+            self._spread_out(pack, len(panels), PACK_WORK)
+            self._panels = panels, centre, origin
+        return self._panels[::2]
+
+    def fill(self, other: Rows, form: Form, out: Floats) -> None:
         if not isinstance(other, DenseRows):
-            return SparseRows.like(self, other).values(other, form)
-        panels, centre = self._packed(other, form, False)
-        out = tiles.blank(len(other), len(self))
+            return SparseRows.like(self, other).fill(other, form, out)
+        panels, centre = self._packed(other, form)
 
         def fill(piece: slice) -> None:
             tiles.evaluate(
@@ -117,24 +127,23 @@ class DenseRows(Rows):
             )
 
         self._spread_out(fill, len(other), len(other))
-        return out
 
-    def weighted_sum(self, other: DenseRows, form: Form, coef: Floats, rough: bool) -> Floats:
-        """K(self, other) @ coef with no matrix in between; in float32 if `rough`."""
-        panels, centre = self._packed(other, form, rough)
+    def weighted_sum(self, other: DenseRows, form: Form, coef: Floats) -> Floats:
+        """K(self, other) @ coef with no matrix in between."""
+        panels, centre = self._packed(other, form)
         out = np.zeros(panels.shape[::2])
 
         def add(piece: slice) -> None:
             tiles.evaluate(panels[piece], other.data, other.index, centre, form, coef, out[piece])
 
-        self._spread_out(add, len(panels), len(other) * (0.5 if rough else 1))
+        self._spread_out(add, len(panels), len(other))
         return out.reshape(-1)[: len(self.index)]
 
     def _spread_out(self, function: Any, count: int, partners: float) -> None:
         """Call `function` on slices of range(count). How they are cut changes no result."""
         work = len(self.index) * partners * (self.width + 20)
         if work < THREAD_WORK:
-            function(slice(None))
+            function(slice(0, count))
             return
         pieces = max(int(work / PIECE_WORK), min(thread_count(), int(2 * work / THREAD_WORK)))
         size = -(-count // pieces)
@@ -148,7 +157,9 @@ class SparseRows(Rows):
     def like(rows: Rows, model: Rows) -> SparseRows:
         """`rows` stored with the offset of the sparse `model`."""
         offset = model.data.offset
-        if isinstance(rows, SparseRows) and np.array_equal(rows.data.offset, offset):
+        if isinstance(rows, SparseRows) and (
+            rows.data.offset is offset or np.array_equal(rows.data.offset, offset)
+        ):
             return rows
         return SparseRows(Shifted(sparse.csr_array(rows.dense() - offset), offset))
 
@@ -168,6 +179,12 @@ class SparseRows(Rows):
         offset = self.data.offset
         return self._features.matrix @ offset + offset @ offset / 2
 
+    @property
+    def _parts(self) -> Any:
+        if "parts" not in self.facts:
+            self.facts["parts"] = _parts(self.data.matrix)
+        return self.facts["parts"]
+
     @cached_property
     def _transposed(self) -> Any:
         return _parts(self._features.matrix.T.tocsr())
@@ -184,14 +201,13 @@ class SparseRows(Rows):
     def shifted(self, offset: Floats) -> Rows:
         return SparseRows(Shifted(self._features.matrix, self.data.offset + offset))
 
-    def values(self, other: Rows, form: Form) -> Floats:
+    def fill(self, other: Rows, form: Form, out: Floats) -> None:
         if isinstance(other, DenseRows):
-            return DenseRows(self.dense()).values(other, form)
+            return DenseRows(self.dense()).fill(other, form, out)
         assert isinstance(other, SparseRows)
-        if other.data.offset is not self.data.offset:
-            if (alike := SparseRows.like(self, other)) is not self:
-                return alike.values(other, form)
-        out = tiles.sparse_products(_parts(other._features.matrix), self._transposed, len(self))
+        if (alike := SparseRows.like(self, other)) is not self:
+            return alike.fill(other, form, out)
+        tiles.sparse_products(other._parts, other.index, self._transposed, out)
         if form[0] >= RBF:
             if tiles.to_distances(out, other._lengths, self._lengths):
                 self._mend(other, out)
@@ -199,7 +215,6 @@ class SparseRows(Rows):
             out[:, : len(self)] += other._offset_terms[:, None] + self._offset_terms
         if form[0] not in (LINEAR, DISTANCE):
             tiles.finish(out, form)
-        return out
 
     def _mend(self, other: SparseRows, distances: Floats) -> None:
         """Sum from differences the distances that were lost to cancellation (marked −1)."""
@@ -216,14 +231,11 @@ class KernelRows(Rows):
     def norms(self) -> Floats:
         return self.data[self.index, self.index]
 
-    def values(self, other: Rows, form: Form) -> Floats:
+    def fill(self, other: Rows, form: Form, out: Floats) -> None:
         if other.data is self.data:
-            return tiles.gather(self.data, other.index, self.index)
-        return tiles.gather(
-            np.ascontiguousarray(self.data[np.ix_(self.index, other.index)].T),
-            np.arange(len(other)),
-            np.arange(len(self)),
-        )
+            tiles.gather(self.data, other.index, self.index, out)
+        else:
+            out[:, : len(self)] = self.data[np.ix_(self.index, other.index)].T
 
 
 def _parts(matrix: Any) -> tuple[Ints, Ints, Floats]:

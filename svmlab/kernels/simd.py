@@ -1,8 +1,7 @@
 """Short vectors for Numba: `Lanes` is a value that LLVM keeps in SIMD registers.
 
 Loops written with it are vectorised by construction, on any CPU that LLVM knows. Arithmetic
-operators work lane by lane and accept scalars. Numba's cache does not notice a change in this
-file: delete the `__pycache__` folders after editing it.
+operators work lane by lane and accept scalars.
 """
 
 import operator
@@ -11,22 +10,19 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import njit, types
+from numba import types
 from numba.core import cgutils
 from numba.core.registry import cpu_target
-from numba.extending import intrinsic, models, overload, register_jitable, register_model
+from numba.extending import intrinsic, models, overload, register_model
 from numpy.polynomial import Chebyshev, Polynomial
 
-from svmlab.arrays import Floats
+from svmlab.arrays import Floats, Ints
+from svmlab.kernels.compiling import compiled, inner
 
 # Four values of this size, and their operands, fit in the registers.
 BYTES = 256 if "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2] else 64
 LANES = BYTES // 8  # of float64
 TAG_LIMIT = 1 << 13
-
-compiled: Any = njit(cache=True, nogil=True, error_model="numpy")
-inner: Any = register_jitable(error_model="numpy")  # called by compiled functions only
-inlined: Any = register_jitable(error_model="numpy", forceinline=True)
 
 
 class Lanes(types.Type):
@@ -185,10 +181,8 @@ def _exp2(builder: Any, x: Any) -> Any:
 
     Tiny results stop at a floor whose square is still normal; subnormal numbers are slow.
     """
-    digits, degree, floor = (52, 11, -400.0) if x.type.count == LANES else (23, 5, -60.0)
-    fitted = Chebyshev.interpolate(
-        lambda r: np.expm1(r * np.log(2)) / r, degree - 1 + degree % 2, [-0.5, 0.5]
-    )
+    digits, degree, floor = (52, 10, -400.0) if x.type.count == LANES else (23, 5, -60.0)
+    fitted = Chebyshev.interpolate(lambda r: np.expm1(r * np.log(2)) / r, 15, [-0.5, 0.5])
     terms = [1.0, *fitted.truncate(degree).convert(kind=Polynomial).coef]
     x = _larger(builder, x, x.type(floor))
     rounder = x.type(1.5 * 2.0**digits)
@@ -248,3 +242,25 @@ def aligned(count: int, dtype: Any) -> Floats:
     memory = np.empty(count + 16, dtype)
     start = (64 - np.int64(memory.ctypes.data) % 64) // memory.itemsize
     return memory[start : start + count]
+
+
+@inner
+def zeros(count: int) -> Floats:
+    vector = aligned(count, np.float64)
+    for i in range(count):
+        vector[i] = 0.0
+    return vector
+
+
+@compiled
+def subtract_rows(
+    F: Floats, K: Floats, rows: Ints, coef: Floats, count: int, first: int, stop: int
+) -> None:
+    """F −= Σ coef[k]·K[rows[k]] over k < count, in the vectors that hold columns first to stop."""
+    width = K.shape[1]
+    for start in range(0, count, 16):
+        for p in range(first // LANES * LANES, stop, LANES):
+            f = load(F, p)
+            for k in range(start, min(start + 16, count)):
+                f = f - load(K, rows[np.uint64(k)] * width + p) * coef[np.uint64(k)]
+            store(F, p, f)

@@ -11,15 +11,14 @@ from typing import Any
 import numpy as np
 
 from svmlab.arrays import Floats, Ints
+from svmlab.kernels.compiling import compiled, inlined, summing
 from svmlab.kernels.functions import EXPONENTIAL, POLY, RBF, SIGMOID, Form
 from svmlab.kernels.simd import (
     BYTES,
     LANES,
     add_to,
     aligned,
-    compiled,
     exp2,
-    inlined,
     load,
     maximum,
     minimum,
@@ -30,7 +29,7 @@ from svmlab.kernels.simd import (
 )
 
 LOG2E = math.log2(math.e)
-BATCH = 128  # rows that meet every panel before the next are read
+_LIKE = {dtype: np.empty(0, dtype) for dtype in (np.float32, np.float64)}
 DEPTH = 32  # rows of bases held between the two passes; they stay in the first cache
 
 
@@ -53,32 +52,58 @@ def _shape(base: Any, form: Form) -> Any:
     return base
 
 
+def empty_panels(rows: int, height: int, dtype: Any) -> Floats:
+    lanes = BYTES // np.dtype(dtype).itemsize
+    count = -(-rows // lanes)
+    return allocate(count * height * lanes, dtype).reshape(count, height, lanes)
+
+
 @compiled
-def pack(X: Floats, index: Ints, centre: Floats, expand: bool, like: Floats) -> Floats:
+def pack(X: Floats, index: Ints, centre: Floats, panels: Floats) -> None:
     """X[index] − centre as panels of one vector of rows each, column after column.
 
-    To `expand` distances, the rows are times −2 and a last column has their squared norms.
+    Panels with a column to spare are for expanded distances: they get the rows times −2, and
+    their squared norms.
     """
-    lanes, width = BYTES // like.itemsize, X.shape[1]
-    count = (len(index) + lanes - 1) // lanes
-    panels = aligned(count * (width + expand) * lanes, like.dtype)
-    panels = panels.reshape((count, width + expand, lanes))
-    for p in range(count):
+    (_, height, lanes), width = panels.shape, X.shape[1]
+    factor = -2.0 if height > width else 1.0
+    for p in range((len(index) + lanes - 1) // lanes):
         for lane in range(lanes):
-            row, norm = np.uint64(index[min(p * lanes + lane, len(index) - 1)]), 0.0
+            row = np.uint64(index[min(p * lanes + lane, len(index) - 1)])
             for k in range(width):
-                x = X[row, k] - centre[k]
-                panels[p, k, lane] = -2 * x if expand else x
-                norm += x * x
-            if expand:
-                panels[p, width, lane] = norm
-    return panels
+                panels[p, k, lane] = (X[row, k] - centre[k]) * factor
+        if height > width:
+            norms = splat(panels, 0.0)
+            for k in range(width):
+                x = load(panels, (p * height + k) * lanes)
+                norms = norms + x * x
+            store(panels, (p * height + width) * lanes, norms * 0.25)
 
 
-@compiled
+@summing
+def _centre_row(X: Floats, row: int, centre: Floats, Z: Floats, j: int) -> None:
+    """Z[j] = X[row] − centre, followed by its squared norm."""
+    source, target, norm = np.uint64(row), np.uint64(j), 0.0
+    for k in range(len(centre)):
+        z = X[source, k] - centre[k]
+        Z[target, k] = z
+        norm += z * z
+    Z[target, len(centre)] = norm
+
+
 def blank(rows: int, columns: int) -> Floats:
     """An empty float64 matrix whose rows are aligned and padded to whole vectors."""
-    return aligned(rows * padded(columns), np.float64).reshape((rows, padded(columns)))
+    return allocate(rows * padded(columns), np.float64).reshape(rows, padded(columns))
+
+
+def allocate(count: int, dtype: Any) -> Floats:
+    """An aligned vector. Large ones come from NumPy, whose huge pages are quicker to touch."""
+    return aligned(count, dtype) if count > 1 << 18 else _small(count, _LIKE[dtype])
+
+
+@compiled(nogil=False)
+def _small(count: int, like: Floats) -> Floats:
+    return aligned(count, like.dtype)
 
 
 @inlined
@@ -114,19 +139,15 @@ def evaluate(
     """
     count, _, lanes = panels.shape
     width = X.shape[1]
+    batch = 128 if width <= 256 else DEPTH  # rows that meet every panel before more are read
     tile = aligned(DEPTH * lanes, panels.dtype)
-    Z = np.empty((BATCH, width + 1), panels.dtype)
-    weights = np.empty(BATCH, panels.dtype)
-    for first in range(0, len(index), BATCH):
-        size = min(BATCH, len(index) - first)
+    Z = np.empty((batch, width + 1), panels.dtype)
+    weights = np.empty(batch, panels.dtype)
+    for first in range(0, len(index), batch):
+        size = min(batch, len(index) - first)
         for j in range((size + 3) // 4 * 4):
-            source, norm = first + min(j, size - 1), 0.0
-            row = np.uint64(index[source])
-            for k in range(width):
-                z = X[row, k] - centre[k]
-                Z[j, k] = z
-                norm += z * z
-            Z[j, width] = norm
+            source = first + min(j, size - 1)
+            _centre_row(X, index[source], centre, Z, j)
             weights[j] = coef[source] if len(coef) else 0.0
         for p in range(count):
             weighted = splat(Z, 0.0)
@@ -156,32 +177,28 @@ def finish(bases: Floats, form: Form) -> None:
 
 
 @compiled
-def gather(matrix: Floats, rows: Ints, columns: Ints) -> Floats:
-    """matrix[rows][:, columns] in a `blank` matrix, its padding zero."""
-    out = blank(len(rows), len(columns))
+def gather(matrix: Floats, rows: Ints, columns: Ints, out: Floats) -> None:
+    """matrix[rows][:, columns] into a `blank` matrix."""
     for i in range(len(rows)):
         row = np.uint64(rows[i])
         for j in range(len(columns)):
             out[i, j] = matrix[row, np.uint64(columns[j])]
         for j in range(len(columns), out.shape[1]):
             out[i, j] = 0.0
-    return out
 
 
 @compiled
-def sparse_products(left: Any, right: Any, columns: int) -> Floats:
-    """The product of two CSR matrices, each as (indptr, indices, data), in a `blank` matrix."""
+def sparse_products(left: Any, rows: Ints, right: Any, out: Floats) -> None:
+    """left[rows] @ right into a `blank` matrix. Each is CSR, as (indptr, indices, data)."""
     starts, places, values = left
     right_starts, right_places, right_values = right
-    out = blank(len(starts) - 1, columns)
     for i in range(len(out)):
         for j in range(out.shape[1]):
             out[i, j] = 0.0
-        for a in range(starts[i], starts[i + 1]):
+        for a in range(starts[rows[i]], starts[rows[i] + 1]):
             value, k = values[a], places[a]
             for b in range(np.uint64(right_starts[k]), np.uint64(right_starts[k + 1])):
                 out[i, np.uint64(right_places[b])] += value * right_values[b]
-    return out
 
 
 @compiled
@@ -198,7 +215,7 @@ def to_distances(products: Floats, row_norms: Floats, column_norms: Floats) -> i
     return lost
 
 
-@compiled
+@compiled(fastmath={"reassoc"})
 def spread(X: Floats) -> tuple[Floats, float]:
     """The mean row, and the largest squared distance from it."""
     mean, reach = np.zeros(X.shape[1]), 0.0

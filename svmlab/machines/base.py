@@ -220,7 +220,10 @@ class Classifier(ClassifierMixin, Machine):
         classes = np.unique(y)
         codes, count = classes.searchsorted(y), len(classes)
         if count < 2:
-            raise InputError(f"a classifier needs rows of two classes or more; got {count} class")
+            raise InputError(
+                f"a classifier needs two classes or more, but there is {count} class "
+                "(a row whose sample_weight or class weight is 0 does not count)"
+            )
         if count > 2:
             overhead = 1000 * count**2 / 2 if self.multiclass == "ovo" else 0
             require_memory(40 * count * len(y) + overhead, f"a fit on {count:,} classes")

@@ -119,12 +119,12 @@ class NuSVC(_DualClassifier):
         """The answer is divided by its margin, so where that is small `tol` is not enough."""
         answer = super().optimise(gram, dual, start, chain)
         for s in range(len(answer.beta)):
-            tol = self.tol
+            tol, effort = self.tol, 200 * len(gram) if self.max_iter < 0 else self.max_iter
             while FINEST * gram.scale < answer.violation[s] <= tol and (
                 answer.violation[s] > 0.1 * _margins(answer)[s]
             ):
                 tol = max(answer.violation[s] / 30, FINEST * gram.scale)
-                finer = smo.solve(gram, dual.only(s), tol, self.max_iter, answer.beta[s])
+                finer = smo.solve(gram, dual.only(s), tol, effort, answer.beta[s])
                 if finer.violation[0] >= answer.violation[s]:
                     break
                 answer.beta[s], answer.bias[s] = finer.beta[0], finer.bias[0]

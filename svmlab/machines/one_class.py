@@ -9,7 +9,8 @@ from sklearn.utils.validation import validate_data
 from svmlab.arrays import Array, Floats
 from svmlab.machines.base import Settings
 from svmlab.machines.dual_machine import SHARE, DualMachine, column
-from svmlab.solvers.dual import Dual
+from svmlab.machines.path import Planes
+from svmlab.solvers.dual import Answer, Dual
 
 
 class OneClassSVM(OutlierMixin, DualMachine):
@@ -41,6 +42,10 @@ class OneClassSVM(OutlierMixin, DualMachine):
         nu, n = column(settings, "nu"), len(targets)
         upper, totals = weights * np.ones_like(nu), nu * weights.sum(axis=1, keepdims=True)
         return Dual(np.zeros((1, n)), np.zeros(upper.shape), upper, totals, np.zeros(n, np.int64))
+
+    def read(self, answer: Answer, planes: Planes, weights: Floats, settings: Settings) -> None:
+        """Widen the region by the solver's error, so that rows on its edge are inside."""
+        planes.intercept += answer.violation[:, None] + 1e-13 * np.abs(planes.intercept) + 1e-300
 
     def _check_training_data(self, X: Any, y: Any) -> tuple[Any, Array]:
         X = validate_data(self, X, accept_sparse="csr", dtype=np.float64)

@@ -3,7 +3,7 @@
 from numba import uint64
 
 from svmlab.arrays import Floats, Ints
-from svmlab.kernels.simd import compiled
+from svmlab.kernels.compiling import compiled
 
 RUN = 64  # entries tested at once; in a long search most runs hold nothing new
 

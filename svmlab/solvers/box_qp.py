@@ -7,9 +7,9 @@ slow down where Q is singular or ill-conditioned, as a twin machine's nearly alw
 """
 
 import numpy as np
-from numba import njit
 
 from svmlab.arrays import Floats
+from svmlab.kernels.compiling import compiled
 from svmlab.solvers.newton import ROUNDED_HINGE, Design, Result, add_rows, minimise, times
 
 _FIRST, _GROWTH, _LAST = 8.0, 8.0, 1e5  # of σ, in units of each row's natural scale
@@ -43,7 +43,7 @@ class BoxQP:
         return Result(self.x.copy(), steps, violation <= tol)
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _advance(a: Floats, square: bool, terms: Floats, x: Floats) -> float:
     """Move α, in terms[1], to the round's solution, and return its largest KKT violation."""
     bounds, alpha, sigma = terms[0], terms[1], terms[2]

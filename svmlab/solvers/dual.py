@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 
 from svmlab.arrays import Floats, Ints
-from svmlab.solvers.steps import Box
+
+Box: TypeAlias = tuple[Floats, Floats, Ints]  # lower, upper, group
 
 
 @dataclass

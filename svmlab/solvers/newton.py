@@ -8,13 +8,12 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numba import njit
-from numba.extending import register_jitable
 
 from svmlab.arrays import Floats, Ints
+from svmlab.kernels.compiling import compiled, summing
 from svmlab.kernels.lapack import add_weighted, cholesky, cholesky_solve
 from svmlab.smoothing import Smoother
 from svmlab.threads import checkpoint
@@ -24,8 +23,6 @@ _ARMIJO = 1e-4
 _SHORTEST = 1e-14
 _SLOW = 0.03  # an old factor is renewed when a step gains more than this share of the last one
 _FLAT = 1e-100
-_FAST = {"reassoc", "contract"}
-_inner: Any = register_jitable(fastmath=_FAST, error_model="numpy")
 RUNNING, CONVERGED, STALLED = 0, 1, 2
 _POLYNOMIAL, _SIGMOID, _HINGE = 0.0, 1.0, 2.0
 ROUNDED_HINGE = np.array([_HINGE, 0.0, 0.0, 0.0, 0.0])
@@ -93,13 +90,13 @@ def least_squares(
         yield Result(x if solved else np.zeros_like(x), 1, solved)
 
 
-@_inner
+@summing
 def _add(total: Floats, scale: float, b: Floats) -> None:
     for k in range(len(total)):
         total[k] += scale * b[k]
 
 
-@_inner
+@summing
 def add_rows(a: Floats, x: Floats, total: Floats) -> None:
     """total += aᵀx, skipping the zeros of x."""
     for i in range(len(a)):
@@ -109,7 +106,7 @@ def add_rows(a: Floats, x: Floats, total: Floats) -> None:
                 total[k] += factor * a[i, k]
 
 
-@_inner
+@summing
 def times(a: Floats, symmetric: bool, x: Floats) -> Floats:
     """a @ x."""
     product = np.zeros(len(a))
@@ -124,7 +121,7 @@ def times(a: Floats, symmetric: bool, x: Floats) -> Floats:
     return product
 
 
-@_inner
+@summing
 def _losses(loss: Floats, terms: Floats, r: Floats, s: Floats, t: float, out: Floats) -> float:
     """The total loss at r + t·s. Each row's first and second derivatives go to `out`."""
     kind, rate, lo, hi = loss[0], loss[1], loss[2], loss[3]
@@ -157,7 +154,7 @@ def _losses(loss: Floats, terms: Floats, r: Floats, s: Floats, t: float, out: Fl
     return total
 
 
-@_inner
+@summing
 def _dot(a: Floats, b: Floats) -> float:
     total = 0.0
     for k in range(len(a)):
@@ -165,7 +162,7 @@ def _dot(a: Floats, b: Floats) -> float:
     return total
 
 
-@_inner
+@summing
 def _system(a: Floats, square: bool, curvature: Floats, curved: Ints) -> Floats:
     """The lower triangle of I + ZᵀDZ or, if that is the larger, of D⁻¹ + Q on the curved rows."""
     width = a.shape[1]
@@ -190,7 +187,7 @@ def _system(a: Floats, square: bool, curvature: Floats, curved: Ints) -> Floats:
     return total
 
 
-@_inner
+@summing
 def _direction(
     a: Floats, square: bool, factor: Floats, curvature: Floats, curved: Ints, gradient: Floats
 ) -> tuple[Floats, Floats]:
@@ -216,7 +213,7 @@ def _direction(
     return d, s
 
 
-@njit(cache=True, nogil=True, fastmath=_FAST, error_model="numpy")
+@compiled(fastmath={"reassoc", "contract"})
 def _descend(
     a: Floats, square: bool, loss: Floats, terms: Floats, x: Floats, tol: float, budget: int
 ) -> tuple[int, int]:
@@ -270,7 +267,7 @@ def _descend(
     return steps, RUNNING
 
 
-@_inner
+@summing
 def _gradient(a: Floats, square: bool, x: Floats, slopes: Floats) -> Floats:
     """∇F with respect to u or, if square, the vector that Zᵀ turns into it."""
     gradient = np.zeros(len(x))

@@ -4,13 +4,17 @@ import numpy as np
 
 from svmlab.arrays import Floats
 from svmlab.kernels.gram import Gram
+from svmlab.kernels.memo import remembering
+from svmlab.solvers.blocks import solve_by_blocks
+from svmlab.solvers.conditions import make_feasible, rescale
 from svmlab.solvers.dual import Answer, Dual
-from svmlab.solvers.steps import follow, make_feasible, rescale
-from svmlab.solvers.working_set import solve_by_blocks
+from svmlab.solvers.interior import approach
+from svmlab.solvers.steps import follow
 from svmlab.threads import checkpoint
 
 HELD = 768  # up to this many variables, the whole matrix is one block
 HELD_FOR_MANY = 3072  # the same, when many nearby problems share it
+INTERIOR_WIDTH, INTERIOR_CELLS = 2048, 1 << 28  # the largest linear problem made dense
 
 
 def solve(
@@ -47,13 +51,34 @@ def solve(
         while (s := follow(K, problems, answers, (float(tol), budget, ceilings), s)) < count:
             checkpoint(f"KKT violation {answer.violation[s]:.2g}, going to {tol:g}")
     else:
+        gram = remembering(gram)
         for s in range(count):
             if chained[s]:
                 rescale(beta[s - 1], dual.box(s - 1), dual.box(s), beta[s])
             make_feasible(beta[s], dual.box(s), dual.totals[s])
-            answer.violation[s], answer.steps[s] = solve_by_blocks(
-                gram, dual, s, beta[s], answer.bias[s], (float(tol), budget, ceilings[s])
-            )
+            _solve_large(gram, dual, s, answer, (float(tol), budget, ceilings[s]))
     if open_ended.any():
         answer.unbounded = np.flatnonzero(np.abs(beta).max(axis=1) > ceilings).tolist()
     return answer
+
+
+def _solve_large(
+    gram: Gram, dual: Dual, s: int, answer: Answer, limits: tuple[float, int, float]
+) -> None:
+    """By blocks. If the kernel is linear and they are slow, from an interior-point start."""
+    tol, budget, ceiling = limits
+    beta, bias, width = answer.beta[s], answer.bias[s], gram.rows.width
+    span = dual.upper[s] - dual.lower[s]
+    narrow = width <= INTERIOR_WIDTH and len(beta) * width <= INTERIOR_CELLS
+    if gram.kernel.name == "linear" and narrow and span.min() > 0 and span.max() < np.inf:
+        trial = min(budget, len(beta) // 8 + width**2)
+        violation, answer.steps[s] = solve_by_blocks(
+            gram, dual, s, beta, bias, (tol, trial, ceiling)
+        )
+        if violation > tol and trial < budget:
+            near = approach(gram.rows.dense(), dual, s, tol)
+            if near is not None:
+                beta[:], answer.algorithm = near, "interior point + smo"
+        limits = tol, budget - int(answer.steps[s]), ceiling
+    answer.violation[s], steps = solve_by_blocks(gram, dual, s, beta, bias, limits)
+    answer.steps[s] += steps

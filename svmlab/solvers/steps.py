@@ -1,75 +1,35 @@
-"""The compiled core of SMO, on a kernel matrix that is in memory.
-
-The problem is: minimise ½βᵀKβ − tᵀβ with lower ≤ β ≤ upper and a fixed sum in each of one or two
-groups. F = t − Kβ. In a group, the violation is the largest F that may rise minus the smallest F
-that may fall; with β = yα that is LIBSVM's m(α) − M(α).
-
-These functions call each other, so they share a file: Numba's cache watches only the caller's.
-"""
-
-from typing import TypeAlias
+"""SMO on a block of the kernel matrix that is in memory."""
 
 import numpy as np
 
-from svmlab.arrays import Floats, Ints
+from svmlab.arrays import Floats
+from svmlab.kernels.compiling import ZERO, compiled, inner
 from svmlab.kernels.simd import (
     LANES,
-    aligned,
-    compiled,
-    inlined,
-    inner,
     largest,
     load,
     maximum,
-    padded,
     rough_reciprocal,
     splat,
     store,
+    subtract_rows,
     tag,
-    total,
     untag,
+    zeros,
 )
-
-Box: TypeAlias = tuple[Floats, Floats, Ints]  # lower, upper, group (0 or 1)
+from svmlab.solvers.conditions import RETRIES, inspect, make_feasible, move, rescale
+from svmlab.solvers.dual import Box
+from svmlab.solvers.exact_step import exact_step
 
 FAR = 1e300  # masks a variable; finite, so that it can be tagged
 BURST = 24  # pair steps between two looks at whether an exact step is due
-PAUSE = 4e8  # cycles, roughly, after which a path returns to Python
-RETRIES = 6  # times that the running F may claim what the recomputed one denies
+PAUSE = 4e8  # cycles, roughly, after which compiled code returns to Python to hear Ctrl-C
 
 
 @inner
-def _zeros(count: int) -> Floats:
-    vector = aligned(count, np.float64)
-    for i in range(count):
-        vector[i] = 0.0
-    return vector
-
-
-@inner
-def _subtract(F: Floats, K: Floats, rows: Ints, coef: Floats, count: int, first: int) -> None:
-    """F −= Σ coef[k]·K[rows[k]] over k < count, from the vector that holds column `first`."""
-    width = K.shape[1]
-    for start in range(0, count, 16):
-        for p in range(first // LANES * LANES, width, LANES):
-            f = load(F, p)
-            for k in range(start, min(start + 16, count)):
-                f = f - load(K, rows[np.uint64(k)] * width + p) * coef[np.uint64(k)]
-            store(F, p, f)
-
-
-@inner
-def _dot(a: Floats, a_start: int, b: Floats, first: int) -> float:
-    products = splat(b, 0.0)
-    for p in range(first // LANES * LANES, len(b), LANES):
-        products = products + load(a, a_start + p) * load(b, p)
-    return total(products)
-
-
-@inlined
-def _move(beta: float, step: float, bound: float) -> float:
-    """beta + step, landing exactly on the bound ahead if only rounding would separate them."""
-    return bound if abs(bound - beta) <= abs(step) * (1 + 1e-12) else beta + step
+def step_cost(width: int) -> float:
+    """The cycles of one pair step, roughly."""
+    return 1.2 * width + 150.0
 
 
 @inner
@@ -109,7 +69,7 @@ def _pair_steps(
         if gap > tol and j < len(beta):
             step = (F[i] - F[j]) / max(work[0, i] + work[0, j] - 2 * K[i, j], tiny)
             step = min(step, upper[i] - beta[i], beta[j] - lower[j])
-            beta[i], beta[j] = _move(beta[i], step, upper[i]), _move(beta[j], -step, lower[j])
+            beta[i], beta[j] = move(beta[i], step, upper[i]), move(beta[j], -step, lower[j])
             work[1 + 2 * g, i] = 0.0 if beta[i] < upper[i] else -FAR
             work[2 + 2 * g, j] = 0.0 if beta[j] > lower[j] else -FAR
             work[2 + 2 * g, i] = work[1 + 2 * g, j] = 0.0
@@ -122,134 +82,8 @@ def _pair_steps(
             g, level, other_level = 1 - g, other_level, level
 
 
-@inner
-def _factor(K: Floats, free: Ints, V: Floats, roots: Floats) -> bool:
-    """K[free, free] plus a ridge at rounding level as VᵀDV, V unit upper; roots = D^−½.
-
-    Only V's part above the diagonal is stored. False if the matrix is not positive definite.
-    """
-    count, width = V.shape
-    ridge = 1e-150
-    for a in range(count):
-        ridge += 1e-14 * abs(K[free[a], free[a]])
-    row, coef, pivots = _zeros(width), np.empty(count), np.empty(count)
-    earlier = np.empty(count, np.int64)
-    for a in range(count):
-        for b in range(a, count):
-            row[np.uint64(b)] = K[np.uint64(free[a]), np.uint64(free[np.uint64(b)])]
-        for k in range(a):
-            coef[k] = V[k, np.uint64(a)] * pivots[k]
-        _subtract(row, V, earlier, coef, a, a)
-        earlier[a], pivots[a] = a, row[a] + ridge
-        if not pivots[a] > 0.1 * ridge:
-            return False
-        roots[a] = 1 / np.sqrt(pivots[a])
-        for b in range(a // LANES * LANES, a + 1):
-            row[np.uint64(b)] = 0.0
-        for p in range(a // LANES * LANES, width, LANES):
-            store(V, a * width + p, load(row, p) * (1 / pivots[a]))
-    return True
-
-
-@inner
-def _whiten(V: Floats, roots: Floats, x: Floats, first: int) -> None:
-    """x ← D^−½V⁻ᵀx, for an x that is zero before `first`."""
-    count, width = V.shape
-    for k in range(first, count):
-        value = x[np.uint64(k)]
-        for p in range(k // LANES * LANES, width, LANES):
-            store(x, p, load(x, p) - load(V, k * width + p) * value)
-    for p in range(0, width, LANES):
-        store(x, p, load(x, p) * load(roots, p))
-
-
-@inner
-def _project(x: Floats, basis: Floats, count: int) -> None:
-    """Remove from x its parts along the first `count` rows of an orthonormal basis."""
-    for k in range(count):
-        along = _dot(basis, k * len(x), x, 0)
-        for p in range(0, len(x), LANES):
-            store(x, p, load(x, p) - load(basis, k * len(x) + p) * along)
-
-
-@inner
-def _exact_step(K: Floats, F: Floats, beta: Floats, box: Box, free: Ints, groups: int) -> int:
-    """Minimise over the free variables: a Newton step, cut at the first bound, and again.
-
-    One factorisation serves throughout. In its whitened space each group's sum, and each variable
-    that has met its bound, is one more direction to project out. Returns the number of cuts.
-    """
-    lower, upper, group = box
-    count, width = len(free), padded(len(free))
-    V = aligned(count * width, np.float64).reshape((count, width))
-    basis = aligned((count + 2) * width, np.float64).reshape((count + 2, width))
-    roots, pull, d = _zeros(width), _zeros(width), _zeros(width)
-    if not _factor(K, free, V, roots):
-        return count
-    new, moving = np.empty(count), np.empty(count)
-    levels, sizes = np.empty(2), np.empty(2)
-    for a in range(count):
-        levels[group[free[a]]] = F[free[a]]
-    for a in range(count):
-        new[a], moving[a] = beta[free[a]], 1.0
-        pull[a] = F[free[a]] - levels[group[free[a]]]
-    _whiten(V, roots, pull, 0)
-    used, blocker = 0, -1
-    for turn in range(count + groups):
-        for a in range(count):
-            d[a] = (group[free[a]] == turn) if turn < groups else (a == blocker)
-        _whiten(V, roots, d, max(blocker, 0))
-        before = _dot(d, 0, d, 0)
-        _project(d, basis, used)
-        _project(d, basis, used)
-        length = _dot(d, 0, d, 0)
-        if length > 1e-26 * before:
-            for p in range(0, width, LANES):
-                store(basis, used * width + p, load(d, p) * (1 / np.sqrt(length)))
-            used += 1
-        if turn < groups - 1:
-            continue
-        _project(pull, basis, used)
-        for p in range(0, width, LANES):
-            store(d, p, load(pull, p) * load(roots, p))
-        for a in range(count - 2, -1, -1):
-            d[np.uint64(a)] -= _dot(V, a * width, d, a)
-        levels[0] = levels[1] = sizes[0] = sizes[1] = 0.0
-        for a in range(count):
-            levels[group[free[a]]] += d[a] * moving[a]
-            sizes[group[free[a]]] += moving[a]
-        levels[0], levels[1] = levels[0] / max(sizes[0], 1.0), levels[1] / max(sizes[1], 1.0)
-        share, blocker = 1.0, -1
-        for a in range(count):
-            d[a] = (d[a] - levels[group[free[a]]]) * moving[a]  # the sums hold exactly
-            room = (upper[free[a]] if d[a] > 0 else lower[free[a]]) - new[a]
-            if abs(room) < abs(d[a]) * share:
-                share, blocker = room / d[a], a
-        for a in range(count):
-            if d[a] != 0:
-                new[a] = _move(new[a], share * d[a], upper[free[a]] if d[a] > 0 else lower[free[a]])
-            pull[a] *= 1 - share
-        if blocker < 0:
-            break
-        moving[blocker] = 0.0
-    gain = 0.0
-    for a in range(count):
-        d[a] = new[a] - beta[free[a]]
-        gain += d[a] * F[free[a]]
-    _subtract(F, K, free, d, count, 0)
-    for a in range(count):
-        gain += d[a] * F[free[a]]
-    for a in range(count):
-        if gain > 0:
-            beta[free[a]] = new[a]
-        d[a] = -d[a]
-    if not gain > 0:  # rounding spoilt the step
-        _subtract(F, K, free, d, count, 0)
-    return used
-
-
-@inner
-def _descend(
+@compiled
+def descend(
     K: Floats, F: Floats, beta: Floats, box: Box, tol: float, limit: int, ceiling: float
 ) -> int:
     """Pair steps, and an exact step whenever they have cost as much as it will.
@@ -258,7 +92,7 @@ def _descend(
     """
     lower, upper, group = box
     m, width = K.shape
-    work = _zeros(5 * width).reshape((5, width))
+    work = zeros(5 * width).reshape((5, width))
     free = np.empty(m, np.int64)
     groups, steps, credit, cuts, burst, stale = 1, 0, 0.0, 2, BURST, True
     for v in range(m):
@@ -289,68 +123,8 @@ def _descend(
         cost += min(cuts, count) * count * (count / 4 + cuts / 3 + 70) + 3 * width + 2000
         stale = count > 2 and credit >= cost
         if stale:
-            cuts, credit = _exact_step(K, F, beta, box, free[:count], groups), 0.0
+            cuts, credit = exact_step(K, F, beta, box, free[:count], groups), 0.0
         burst = max(BURST, int((cost - credit) / step_cost(width) / 2))
-
-
-@inner
-def step_cost(width: int) -> float:
-    """The cycles of one pair step, roughly."""
-    return 1.2 * width + 150.0
-
-
-@compiled
-def make_feasible(beta: Floats, box: Box, totals: Floats) -> None:
-    """Clip beta to the box and restore each group's sum, moving free variables first."""
-    lower, upper, group = box
-    lacking, mass = totals.copy(), 0.0
-    for v in range(len(beta)):
-        if beta[v] >= upper[v] * (1 - 1e-12):
-            beta[v] = upper[v]
-        if beta[v] <= lower[v] * (1 - 1e-12):
-            beta[v] = lower[v]
-        lacking[group[v]] -= beta[v]
-        mass += abs(beta[v])
-    for choice in range(3):  # free variables, then those that are not zero, then any
-        for v in range(len(beta)):
-            need = lacking[group[v]]
-            if abs(need) <= 1e-14 * mass:
-                continue
-            if choice == 2 or (beta[v] != 0 and (choice == 1 or lower[v] < beta[v] < upper[v])):
-                moved = _move(beta[v], need, upper[v] if need > 0 else lower[v])
-                lacking[group[v]] -= moved - beta[v]
-                beta[v] = moved
-
-
-@compiled
-def inspect(F: Floats, beta: Floats, box: Box, bias: Floats) -> float:
-    """The largest violation. Sets each group's bias: F's mean over its free variables, or else
-    the middle of the interval that the bounded ones leave."""
-    lower, upper, group = box
-    violation, size = 0.0, 0.0
-    for v in range(len(beta)):
-        size = max(size, abs(beta[v]))
-    for g in range(len(bias)):
-        top = high = -np.inf
-        bottom = low = np.inf
-        level, count = 0.0, 0
-        for v in range(len(beta)):
-            mine, f = group[v] == g, F[v]
-            dust = 1e-11 * min(size, upper[v] - lower[v])  # nearer to a bound than this is on it
-            rises, falls = mine & (beta[v] < upper[v] - dust), mine & (beta[v] > lower[v] + dust)
-            top = max(top, f if mine & (beta[v] < upper[v]) else -np.inf)
-            bottom = min(bottom, f if mine & (beta[v] > lower[v]) else np.inf)
-            high, low = max(high, f if rises else -np.inf), min(low, f if falls else np.inf)
-            level += f * (rises & falls)  # a NaN anywhere reaches the result through this
-            count += rises & falls
-        violation = max(violation, top - bottom) if level == level else np.inf
-        if count:
-            bias[g] = level / count
-        elif high > -np.inf and low < np.inf:
-            bias[g] = (high + low) / 2
-        else:
-            bias[g] = high if high > -np.inf else low if low < np.inf else 0.0
-    return violation
 
 
 @inner
@@ -359,19 +133,7 @@ def _recompute(K: Floats, target: Floats, beta: Floats, F: Floats) -> None:
     for v in range(len(beta)):
         F[v], rows[np.uint64(count)], coef[np.uint64(count)] = target[v], v, beta[v]
         count += beta[v] != 0
-    _subtract(F, K, rows, coef, count, 0)
-
-
-@compiled
-def rescale(before: Floats, old: Box, new: Box, beta: Floats) -> None:
-    """Start from the last solution: grown with the box if that held it back, else as it is."""
-    ratio = 1.0
-    for v in range(len(beta)):
-        if before[v] != 0 and (before[v] == old[0][v] or before[v] == old[1][v]):
-            ratio = (new[1][v] - new[0][v]) / (old[1][v] - old[0][v])
-            break
-    for v in range(len(beta)):
-        beta[v] = before[v] * (ratio if ratio < np.inf else 1.0)
+    subtract_rows(F, K, rows, coef, count, ZERO, len(F))
 
 
 @compiled
@@ -383,7 +145,7 @@ def follow(K: Floats, problems: tuple, answers: tuple, limits: tuple, first: int
     target, lower, upper, totals, group = problems
     betas, bias, violations, steps, chained = answers
     tol, budget, ceilings = limits
-    F = _zeros(K.shape[1])
+    F = zeros(K.shape[1])
     allowance = int(PAUSE / step_cost(K.shape[1]))
     for s in range(first, len(betas)):
         beta, box, ceiling = betas[s], (lower[s], upper[s], group), ceilings[s]
@@ -401,31 +163,7 @@ def follow(K: Floats, problems: tuple, answers: tuple, limits: tuple, first: int
             if allowance <= 0:
                 return s
             limit = min(budget - steps[s], int(PAUSE / step_cost(K.shape[1])))
-            done = _descend(K, F, beta, box, tol * (1 - 0.1 * attempt), limit, ceiling)
+            done = descend(K, F, beta, box, tol * (1 - 0.1 * attempt), limit, ceiling)
             steps[s] += done
             allowance -= done
     return len(betas)
-
-
-@compiled
-def improve(K: Floats, chosen: Ints, F: Floats, beta: Floats, box: Box, limits: tuple) -> tuple:
-    """Optimise the `chosen` variables, whose block is K, down to a share of their violation.
-
-    Updates beta but not F. Returns the variables that moved, by how much, and the steps taken.
-    """
-    tol, limit, ceiling = limits
-    m = len(chosen)
-    part, lower, upper, group = np.empty(m), np.empty(m), np.empty(m), np.empty(m, np.int64)
-    slopes = _zeros(K.shape[1])
-    for a in range(m):
-        v = chosen[a]
-        part[a], slopes[a] = beta[v], F[v]
-        lower[a], upper[a], group[a] = box[0][v], box[1][v], box[2][v]
-    limit = min(limit, int(PAUSE / step_cost(K.shape[1])))
-    steps = _descend(K, slopes, part, (lower, upper, group), tol, limit, ceiling)
-    moved, change, count = np.empty(m, np.int64), np.empty(m), 0
-    for a in range(m):
-        moved[count], change[count] = chosen[a], part[a] - beta[chosen[a]]
-        count += part[a] != beta[chosen[a]]
-        beta[chosen[a]] = part[a]
-    return moved[:count], change[:count], steps

@@ -1,0 +1,82 @@
+"""A row cache, for kernels whose values cost more to compute than to fetch."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from svmlab.arrays import Floats, Ints
+from svmlab.kernels import tiles
+from svmlab.kernels.gram import Gram
+from svmlab.kernels.simd import LANES, subtract_rows
+from svmlab.threads import pmap, thread_count
+
+WIDTH = 384  # dense columns from which a value is worth keeping
+BYTES = 1 << 30  # for one fit; a matrix eight times that size gains too little
+PIECE = 32  # rows that one thread computes at a time
+
+
+def remembering(gram: Gram) -> Gram:
+    """`gram`, keeping the rows that its products need if that pays."""
+    cheap = gram.fused is not None and gram.rows.width < WIDTH
+    if cheap or gram.stored is not None or gram.kernel.name == "linear" or len(gram) ** 2 > BYTES:
+        return gram
+    return Remembered(_Memo(gram), np.arange(len(gram)))
+
+
+class _Memo:
+    """Whole rows of the matrix, first come first kept. Memory is touched only as they arrive."""
+
+    def __init__(self, gram: Gram) -> None:
+        self.gram = gram
+        self.kept = tiles.blank(min(len(gram), BYTES // (8 * len(gram))), len(gram))
+        self.slots, self.used = np.full(len(gram), -1), 0
+
+    def admit(self, places: Ints) -> None:
+        new = np.unique(places[self.slots[places] < 0])[: len(self.kept) - self.used]
+        room = self.kept[self.used : self.used + len(new)]
+        pieces = [slice(start, start + PIECE) for start in range(0, len(new), PIECE)]
+        pmap(lambda piece: self.gram.fill(self.gram.take(new[piece]), room[piece]), pieces)
+        self.slots[new] = self.used + np.arange(len(new))
+        self.used += len(new)
+
+    def combine(self, slots: Ints, coef: Floats) -> Floats:
+        width = self.kept.shape[1]
+        product, weights = np.zeros(width), -coef
+        pieces = thread_count() if len(slots) * width > 1 << 19 else 1
+        edges = np.linspace(0, width // LANES, pieces + 1).astype(np.int64) * LANES
+        pmap(
+            lambda k: subtract_rows(
+                product, self.kept, slots, weights, len(slots), *edges[k : k + 2]
+            ),
+            range(pieces),
+        )
+        return product
+
+
+class Remembered(Gram):
+    """The view `places` of a memo's matrix."""
+
+    def __init__(self, memo: _Memo, places: Ints) -> None:
+        super().__init__(memo.gram.rows.take(places), memo.gram.kernel)
+        self.memo, self.places, self.fused = memo, places, None
+
+    def take(self, index: Ints | slice) -> Remembered:
+        return Remembered(self.memo, self.places[index])
+
+    def padded(self) -> Floats:
+        memo, count = self.memo, len(self)
+        slots = memo.slots[self.places]
+        out = tiles.blank(count, count)
+        tiles.gather(memo.kept, np.maximum(slots, 0), self.places, out)
+        if len(new := np.flatnonzero(slots < 0)):
+            out[new, :count] = out[:, new].T
+            out[np.ix_(new, new)] = memo.gram.take(self.places[new]).matrix()
+        return out
+
+    def dot(self, other: Gram, coef: Floats) -> Floats:
+        assert isinstance(other, Remembered)
+        self.memo.admit(other.places)
+        slots = self.memo.slots[other.places]
+        held = slots >= 0
+        product = self.memo.combine(slots[held], coef[held])[self.places]
+        return product + super().dot(other.take(np.flatnonzero(~held)), coef[~held])

@@ -1,0 +1,197 @@
+"""Float32 kernel blocks and products for a compiled loop, shared among threads as they come.
+
+Such a product takes about as long as waking a thread does. So helpers wait in `serve`, awake, and
+claim pieces of each job from a board. The leader claims pieces too, and so never needs them.
+"""
+
+import sys
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba import types
+from numba.extending import intrinsic
+
+from svmlab.arrays import Floats, Ints
+from svmlab.kernels import tiles
+from svmlab.kernels.compiling import compiled, inlined, inner
+from svmlab.kernels.functions import Form
+from svmlab.kernels.gram import Gram
+from svmlab.kernels.rows import PACK_WORK
+from svmlab.threads import pmap, thread_count
+
+SHARED_WORK = 1e6  # multiply-adds for each thread that takes part in a job
+# Places on the board; those that different threads write are on different cache lines.
+UNCLAIMED, OVER, FINISHED, JOB, PIECES, ROWS, COLUMNS, THREADS = 0, 1, 16, 32, 33, 34, 35, 36
+PACK, BLOCK, PRODUCT = range(3)
+
+_give_way = types.ExternalFunction(
+    "SwitchToThread" if sys.platform == "win32" else "sched_yield", types.int32()
+)
+
+
+class Team(NamedTuple):
+    X: Floats
+    centre: Floats
+    form: Form
+    panels: Floats  # the rows that products are for
+    totals: Floats  # what products are added to, one number for each of those rows
+    square: Floats  # a block's rows, packed
+    block: Floats
+    index: Ints  # the job's rows of X
+    coef: Floats
+    board: Ints
+
+
+def rough_error(gram: Gram) -> float:
+    """The typical error of a team's kernel value; infinite if no team can work on this kernel."""
+    kernel, rows = gram.kernel, gram.fused
+    if rows is None or not 1e-30 < rows.spread()[1] < 1e30:
+        return np.inf
+    if kernel.radial:
+        rate = kernel.gamma if kernel.name == "exponential" else kernel.gamma**0.5
+        return 6e-8 * (1 + rate * rows.spread()[1] ** 0.5)
+    if kernel.name == "sigmoid":
+        return 6e-8 * (1 + kernel.gamma * float(rows.norms().max()))
+    return 6e-8 * (1 + kernel.degree) * gram.scale if 1e-15 < gram.scale < 1e15 else np.inf
+
+
+def assemble(gram: Gram, count: int, totals: Floats, largest_block: int) -> Team:
+    """A team for `count` rows of `gram`. `totals` must be padded to whole float32 vectors."""
+    rows, form = gram.fused, gram.kernel.form
+    assert rows is not None
+    height = rows.width + rows.expands(form)
+    square = tiles.empty_panels(largest_block, height, np.float32)
+    return Team(
+        rows.data,
+        rows.spread()[0] if gram.kernel.radial else np.zeros(rows.width),
+        form,
+        tiles.empty_panels(count, height, np.float32),
+        totals,
+        square,
+        tiles.allocate((len(square) * square.shape[2]) ** 2, np.float64),
+        np.empty(count, np.int64),
+        np.empty(largest_block),
+        np.zeros(THREADS + 1, np.int64),
+    )
+
+
+def run(team: Team, lead: Callable[[], object]) -> None:
+    """Call `lead`, with as many helpers as its products can use."""
+    count, height, lanes = team.panels.shape
+    work = count * lanes * (height + 20) * len(team.coef)
+    threads = max(1, min(thread_count(), int(work / (8 * SHARED_WORK))))
+    team.board[OVER], team.board[THREADS] = 0, threads
+
+    def take_part(number: int) -> None:
+        try:
+            serve(team) if number else lead()
+        finally:
+            team.board[OVER] = 1
+
+    pmap(take_part, range(threads))
+
+
+def _atomic(operation: str) -> Any:
+    """board[place] is read, or changed, in one indivisible step; the old value is returned."""
+
+    def typer(typing: Any, board: Any, place: Any, value: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            cell = builder.gep(context.make_array(board)(context, builder, args[0]).data, [args[1]])
+            if operation == "read":
+                return builder.load_atomic(cell, "acquire", 8)
+            return builder.atomic_rmw(operation, cell, args[2], "acq_rel")
+
+        return types.int64(board, types.int64, types.int64), emit
+
+    return intrinsic(typer)
+
+
+_read, _add, _swap = _atomic("read"), _atomic("add"), _atomic("xchg")
+
+
+@inlined
+def _block_of(team: Team, rows: int) -> Floats:
+    lanes = team.square.shape[2]
+    width = (rows + lanes - 1) // lanes * lanes
+    return team.block[: rows * width].reshape((rows, width))
+
+
+@compiled
+def _claim(team: Team) -> None:
+    """Do pieces of the job on the board until none is left."""
+    board, lanes = team.board, team.panels.shape[2]
+    while True:
+        piece = _add(board, UNCLAIMED, -1) - 1
+        if piece < 0:
+            return
+        rows, count = board[ROWS], (board[COLUMNS] + lanes - 1) // lanes
+        extent = rows if board[JOB] == BLOCK else count
+        a, b = extent * piece // board[PIECES], extent * (piece + 1) // board[PIECES]
+        if board[JOB] == PACK:
+            index = team.index[a * lanes : min(b * lanes, board[COLUMNS])]
+            tiles.pack(team.X, index, team.centre, team.panels[a:b])
+        else:
+            if board[JOB] == BLOCK:
+                panels, index, coef = team.square[:count], team.index[a:b], team.coef[:0]
+                out = _block_of(team, rows)[a:b]
+            else:
+                panels, index, coef = team.panels[a:b], team.index[:rows], team.coef[:rows]
+                out = team.totals[a * lanes : b * lanes].reshape((b - a, lanes))
+            tiles.evaluate(panels, team.X, index, team.centre, team.form, coef, out)
+        _add(board, FINISHED, 1)
+
+
+@compiled
+def serve(team: Team) -> None:
+    board = team.board
+    while not _read(board, OVER, 0):
+        if _read(board, UNCLAIMED, 0) > 0:
+            _claim(team)
+        else:
+            _give_way()
+
+
+@inner
+def _post(team: Team, job: int, rows: int, columns: int) -> None:
+    board = team.board
+    # A block that another core wrote is slow to read, which costs as much as many columns do.
+    work = rows * columns * (team.X.shape[1] + (-40 if job == BLOCK else 20))
+    pieces = max(1, min(board[THREADS], int(work / SHARED_WORK)))
+    board[JOB], board[PIECES], board[ROWS], board[COLUMNS] = job, pieces, rows, columns
+    board[FINISHED] = 0
+    _swap(board, UNCLAIMED, pieces)
+    _claim(team)
+    while _read(board, FINISHED, 0) < pieces:
+        _give_way()
+
+
+@inlined
+def _name_rows(team: Team, rows: Ints, places: Ints) -> None:
+    for a in range(len(places)):
+        team.index[a] = rows[places[a]]
+
+
+@inlined
+def aim_at(team: Team, rows: Ints, places: Ints) -> None:
+    """From now on, products are for X[rows[places]]."""
+    _name_rows(team, rows, places)
+    _post(team, np.int64(PACK), np.int64(PACK_WORK), len(places))
+
+
+@inlined
+def block(team: Team, rows: Ints, places: Ints) -> Floats:
+    """The kernel matrix of X[rows[places]], padded."""
+    _name_rows(team, rows, places)
+    tiles.pack(team.X, team.index[: len(places)], team.centre, team.square)
+    _post(team, np.int64(BLOCK), len(places), len(places))
+    return _block_of(team, len(places))
+
+
+@inlined
+def subtract(team: Team, count: int, rows: Ints, places: Ints, coef: Floats) -> None:
+    """totals[:count] −= K(the rows aimed at, X[rows[places]]) @ coef."""
+    _name_rows(team, rows, places)
+    for a in range(len(places)):
+        team.coef[a] = -coef[a]
+    _post(team, np.int64(PRODUCT), len(places), count)
