@@ -6,15 +6,15 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numba import njit
-from numba.extending import register_jitable
+from numba import extending, njit
 
 ZERO = np.int64(0)  # for arguments: Numba would compile the callee again for a literal 0
 
 # For functions that only compiled code calls. `summing` lets LLVM vectorise a sum.
-inner: Any = register_jitable(error_model="numpy")
-inlined: Any = register_jitable(error_model="numpy", forceinline=True)
-summing: Any = register_jitable(error_model="numpy", fastmath={"reassoc", "contract"})
+inner: Any = extending.register_jitable(error_model="numpy")
+inlined: Any = extending.register_jitable(error_model="numpy", forceinline=True)
+summing: Any = extending.register_jitable(error_model="numpy", fastmath={"reassoc", "contract"})
+intrinsic: Any = extending.intrinsic  # for functions written in LLVM IR
 
 
 @cache

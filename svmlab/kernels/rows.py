@@ -118,13 +118,13 @@ class DenseRows(Rows):
 
     def fill(self, other: Rows, form: Form, out: Floats) -> None:
         if not isinstance(other, DenseRows):
-            return SparseRows.like(self, other).fill(other, form, out)
+            SparseRows.like(self, other).fill(other, form, out)
+            return
         panels, centre = self._packed(other, form)
 
         def fill(piece: slice) -> None:
-            tiles.evaluate(
-                panels, other.data, other.index[piece], centre, form, NOTHING, out[piece]
-            )
+            index = other.index[piece]
+            tiles.evaluate(panels, other.data, index, centre, form, NOTHING, out[piece])
 
         self._spread_out(fill, len(other), len(other))
 
@@ -202,11 +202,12 @@ class SparseRows(Rows):
         return SparseRows(Shifted(self._features.matrix, self.data.offset + offset))
 
     def fill(self, other: Rows, form: Form, out: Floats) -> None:
-        if isinstance(other, DenseRows):
-            return DenseRows(self.dense()).fill(other, form, out)
-        assert isinstance(other, SparseRows)
-        if (alike := SparseRows.like(self, other)) is not self:
-            return alike.fill(other, form, out)
+        if isinstance(other, SparseRows):
+            SparseRows.like(self, other)._fill(other, form, out)
+        else:
+            DenseRows(self.dense()).fill(other, form, out)
+
+    def _fill(self, other: SparseRows, form: Form, out: Floats) -> None:
         tiles.sparse_products(other._parts, other.index, self._transposed, out)
         if form[0] >= RBF:
             if tiles.to_distances(out, other._lengths, self._lengths):

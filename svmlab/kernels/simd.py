@@ -13,11 +13,11 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.core.registry import cpu_target
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, overload, register_model
 from numpy.polynomial import Chebyshev, Polynomial
 
 from svmlab.arrays import Floats, Ints
-from svmlab.kernels.compiling import compiled, inner
+from svmlab.kernels.compiling import compiled, inner, intrinsic
 
 # Four values of this size, and their operands, fit in the registers.
 BYTES = 256 if "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2] else 64

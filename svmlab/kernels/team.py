@@ -10,11 +10,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numba import types
-from numba.extending import intrinsic
 
 from svmlab.arrays import Floats, Ints
 from svmlab.kernels import tiles
-from svmlab.kernels.compiling import compiled, inlined, inner
+from svmlab.kernels.compiling import compiled, inlined, inner, intrinsic
 from svmlab.kernels.functions import Form
 from svmlab.kernels.gram import Gram
 from svmlab.kernels.rows import PACK_WORK
@@ -38,7 +37,7 @@ class Team(NamedTuple):
     totals: Floats  # what products are added to, one number for each of those rows
     square: Floats  # a block's rows, packed
     block: Floats
-    index: Ints  # the job's rows of X
+    rows: Ints  # the job's rows of X
     coef: Floats
     board: Ints
 
@@ -129,14 +128,14 @@ def _claim(team: Team) -> None:
         extent = rows if board[JOB] == BLOCK else count
         a, b = extent * piece // board[PIECES], extent * (piece + 1) // board[PIECES]
         if board[JOB] == PACK:
-            index = team.index[a * lanes : min(b * lanes, board[COLUMNS])]
+            index = team.rows[a * lanes : min(b * lanes, board[COLUMNS])]
             tiles.pack(team.X, index, team.centre, team.panels[a:b])
         else:
             if board[JOB] == BLOCK:
-                panels, index, coef = team.square[:count], team.index[a:b], team.coef[:0]
+                panels, index, coef = team.square[:count], team.rows[a:b], team.coef[:0]
                 out = _block_of(team, rows)[a:b]
             else:
-                panels, index, coef = team.panels[a:b], team.index[:rows], team.coef[:rows]
+                panels, index, coef = team.panels[a:b], team.rows[:rows], team.coef[:rows]
                 out = team.totals[a * lanes : b * lanes].reshape((b - a, lanes))
             tiles.evaluate(panels, team.X, index, team.centre, team.form, coef, out)
         _add(board, FINISHED, 1)
@@ -169,7 +168,7 @@ def _post(team: Team, job: int, rows: int, columns: int) -> None:
 @inlined
 def _name_rows(team: Team, rows: Ints, places: Ints) -> None:
     for a in range(len(places)):
-        team.index[a] = rows[places[a]]
+        team.rows[a] = rows[places[a]]
 
 
 @inlined
@@ -183,7 +182,7 @@ def aim_at(team: Team, rows: Ints, places: Ints) -> None:
 def block(team: Team, rows: Ints, places: Ints) -> Floats:
     """The kernel matrix of X[rows[places]], padded."""
     _name_rows(team, rows, places)
-    tiles.pack(team.X, team.index[: len(places)], team.centre, team.square)
+    tiles.pack(team.X, team.rows[: len(places)], team.centre, team.square)
     _post(team, np.int64(BLOCK), len(places), len(places))
     return _block_of(team, len(places))
 

@@ -120,7 +120,7 @@ class Machine(BaseEstimator):
     def _check_training_data(self, X: Any, y: Any) -> tuple[Any, Array]:
         if _plain(X) and X.ndim == 2 and self._plain_target(y) and y.shape == (len(X),):
             self.n_features_in_ = X.shape[1]
-            vars(self).pop("feature_names_in_", None)
+            self.__dict__.pop("feature_names_in_", None)
             return X, y
         numeric = not isinstance(self, ClassifierMixin)
         X, y = validate_data(self, X, y, accept_sparse="csr", dtype=np.float64, y_numeric=numeric)

@@ -79,7 +79,7 @@ class Path:
                     coef[:, :, slots, rows] = part.coef[settings]
         else:
             coef = stack("coef")
-        basis = coef.any(axis=(0, 1, 2)).nonzero()[0]
+        basis = np.flatnonzero(coef.any(axis=(0, 1, 2)))
         starts = np.array([0, len(basis)])
         if self.codes is not None:
             basis = basis[self.codes[basis].argsort(kind="stable")]
