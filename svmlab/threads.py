@@ -63,24 +63,38 @@ def checkpoint(progress: str | None = None) -> None:
 
 class _Pool(ThreadPoolExecutor):
     """On a virtual machine, Linux tends to wake a thread on the core of the one that woke it, and
-    to leave it there for milliseconds. So the pool's threads are kept off the caller's core."""
+    to leave it there for milliseconds. So the caller and the pool's threads are kept `apart`."""
 
     def __init__(self) -> None:
         self.ids: list[int] = []
-        self.placed: tuple[int, int] | None = None
-        self.where = (
-            getattr(ctypes.CDLL(None), "sched_getcpu", None) if sys.platform == "linux" else None
-        )
-        super().__init__(
-            usable_cores(), "svmlab", lambda: self.ids.append(threading.get_native_id())
-        )
+        self.elsewhere: set[int] = set()
+        library = ctypes.PyDLL(None) if sys.platform == "linux" else None
+        self.current_core = getattr(library, "sched_getcpu", None)
+        super().__init__(usable_cores(), "svmlab", self._enrol)
 
-    def make_way(self) -> None:
-        if self.where and (placed := (self.where(), len(self.ids))) != self.placed:
-            self.placed = placed
+    def _enrol(self) -> None:
+        if self.current_core is not None:
+            with suppress(OSError):  # it has inherited its creator's one core
+                os.sched_setaffinity(0, self.elsewhere)
+        self.ids.append(threading.get_native_id())
+
+    @contextmanager
+    def apart(self) -> Iterator[None]:
+        if self.current_core is None:
+            yield
+            return
+        allowed, core = os.sched_getaffinity(0), self.current_core()
+        try:
             with suppress(OSError):
-                for thread in self.ids:
-                    os.sched_setaffinity(thread, os.sched_getaffinity(0) - {placed[0]})
+                if self.elsewhere != allowed - {core}:
+                    self.elsewhere = allowed - {core}
+                    for thread in self.ids:
+                        os.sched_setaffinity(thread, self.elsewhere)
+                os.sched_setaffinity(0, {core})
+            yield
+        finally:
+            with suppress(OSError):
+                os.sched_setaffinity(0, allowed)
 
 
 _pool = cache(_Pool)
@@ -144,8 +158,7 @@ def pmap(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Resu
         except BaseException as error:
             failures.append(error)
 
-    with one_blas_thread:
-        _pool().make_way()
+    with one_blas_thread, _pool().apart():
         helpers = [_pool().submit(copy_context().run, drain) for _ in range(threads - 1)]
         try:
             copy_context().run(drain)

@@ -25,15 +25,17 @@ def _sources() -> str:
     return hashlib.sha256(b"".join(texts)).hexdigest()
 
 
-def compiled(function: Any = None, **options: Any) -> Any:
+def compiled(function: Any = None, nogil: bool = True, fastmath: Any = False) -> Any:
     """`njit`, with a cache that is dropped when any compiled kernel or solver code changes.
 
     Numba's own watches only the function's file, and would go on running an old callee. Give
     `nogil=False` to a function so brief that handing the GIL over would cost more than it does.
     """
     if function is None:
-        return partial(compiled, **options)
-    dispatcher = njit(cache=True, error_model="numpy", **{"nogil": True} | options)(function)
+        return partial(compiled, nogil=nogil, fastmath=fastmath)
+    dispatcher: Any = njit(
+        function, cache=True, nogil=nogil, fastmath=fastmath, error_model="numpy"
+    )
     index = dispatcher._cache._cache_file
     index._source_stamp = index._source_stamp, _sources()
     return dispatcher

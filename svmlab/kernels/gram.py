@@ -17,7 +17,9 @@ from svmlab.threads import pmap
 
 TILE = 256, 1024  # rows of the other side × rows of this one; fixed, so that sums are too
 SHARED_ROWS = 4096  # a shared matrix takes at most 128 MB
-SHARED_WIDTH = 48  # below this many dense columns, computing a value is as quick as fetching it
+HELD_ROWS = 1024  # fits on fewer rows than this take whole blocks in float64,
+SHARED_WIDTH = 48  # which from this many dense columns are quicker to fetch than to compute;
+COSTLY_WIDTH = 384  # larger fits work in float32, and gain only from this many
 LARGEST_VALUE = 1e100
 NO_FORM: Form = (LINEAR, 0.0, 0.0, 0)
 
@@ -48,7 +50,8 @@ class Gram:
         Its distances or dot products are kept too, for other kernels on the same rows.
         """
         rows, kernel = self.rows, self.kernel
-        cheap = isinstance(rows, DenseRows) and rows.width < SHARED_WIDTH and not kernel.function
+        held = rows.data.shape[0] <= HELD_ROWS
+        cheap = self.fused is not None and rows.width < (SHARED_WIDTH if held else COSTLY_WIDTH)
         large = rows.data.shape[0] > SHARED_ROWS
         if cheap or large or self.stored is not None or kernel.name == "linear":
             return self
@@ -129,16 +132,16 @@ class Gram:
 
     def dot(self, other: Gram, coef: Floats) -> Floats:
         """K(self, other) @ coef."""
-        if not (len(self) and len(other)):
+        if not (len(self) and coef.size):
             return np.zeros((len(self), *coef.shape[1:]))
         if self.stored is None and self.rows.width != other.rows.width:
             raise InputError(f"rows of {self.rows.width} columns met rows of {other.rows.width}")
         if self.kernel.name == "linear":
             return self.rows.times(other.rows.transposed_times(coef))
-        if coef.size == len(other) and self.fused is not None and other.fused is not None:
-            form, vector = self.kernel.form, np.ascontiguousarray(coef).reshape(-1)
-            product = self.fused.weighted_sum(other.fused, form, vector)
-            return product if coef.ndim == 1 else product[:, None]
+        if self.fused is not None and other.fused is not None:
+            rows = np.ascontiguousarray(coef.T).reshape(-1, len(other))
+            sums = self.fused.weighted_sums(other.fused, self.kernel.form, rows)
+            return sums[0] if coef.ndim == 1 else sums.T
         pieces = [slice(start, start + TILE[0]) for start in range(0, len(other), TILE[0])]
         parts = [(other.take(piece), coef[piece].T) for piece in pieces]
 

@@ -11,8 +11,9 @@ from scipy import sparse
 
 from svmlab.arrays import Features, Floats, Ints, Shifted
 from svmlab.errors import InputError
-from svmlab.kernels import tiles
-from svmlab.kernels.functions import DISTANCE, LINEAR, RBF, Form
+from svmlab.kernels import sparse_tiles, tiles
+from svmlab.kernels.functions import RBF, Form
+from svmlab.kernels.simd import LANES
 from svmlab.threads import pmap, thread_count
 
 NARROW = 256  # sparse rows with no more columns than this are faster as dense ones,
@@ -22,7 +23,7 @@ EXPAND_REACH = 1024.0  # and it is accurate to 1e-12 while γ‖x − mean‖² 
 PACK_WORK = 24  # packing a row costs as much as meeting this many others
 THREAD_WORK = 8e6  # multiply-adds that repay waking a thread
 PIECE_WORK = 1e10  # and that end soon enough for Ctrl-C
-NOTHING = np.empty(0)
+NO_COEF = np.empty((0, 0))
 
 
 class Rows(ABC):
@@ -123,21 +124,21 @@ class DenseRows(Rows):
         panels, centre = self._packed(other, form)
 
         def fill(piece: slice) -> None:
-            index = other.index[piece]
-            tiles.evaluate(panels, other.data, index, centre, form, NOTHING, out[piece])
+            others = other.data, other.index[piece], centre
+            tiles.evaluate(panels, others, form, NO_COEF, out[piece], 0)
 
         self._spread_out(fill, len(other), len(other))
 
-    def weighted_sum(self, other: DenseRows, form: Form, coef: Floats) -> Floats:
-        """K(self, other) @ coef with no matrix in between."""
+    def weighted_sums(self, other: DenseRows, form: Form, coef: Floats) -> Floats:
+        """coef @ K(other, self), with no matrix in between."""
         panels, centre = self._packed(other, form)
-        out = np.zeros(panels.shape[::2])
+        out, others = np.zeros((len(coef), len(panels) * LANES)), (other.data, other.index, centre)
 
         def add(piece: slice) -> None:
-            tiles.evaluate(panels[piece], other.data, other.index, centre, form, coef, out[piece])
+            tiles.evaluate(panels[piece], others, form, coef, out, piece.start * LANES)
 
-        self._spread_out(add, len(panels), len(other))
-        return out.reshape(-1)[: len(self.index)]
+        self._spread_out(add, len(panels), len(other) * (1 + len(coef) / (self.width + 20)))
+        return out[:, : len(self.index)]
 
     def _spread_out(self, function: Any, count: int, partners: float) -> None:
         """Call `function` on slices of range(count). How they are cut changes no result."""
@@ -157,10 +158,12 @@ class SparseRows(Rows):
     def like(rows: Rows, model: Rows) -> SparseRows:
         """`rows` stored with the offset of the sparse `model`."""
         offset = model.data.offset
-        if isinstance(rows, SparseRows) and (
-            rows.data.offset is offset or np.array_equal(rows.data.offset, offset)
-        ):
-            return rows
+        if isinstance(rows, SparseRows):
+            if rows.facts.get("like", rows.data.offset) is offset:
+                return rows
+            if np.array_equal(rows.data.offset, offset):
+                rows.facts["like"] = offset
+                return rows
         return SparseRows(Shifted(sparse.csr_array(rows.dense() - offset), offset))
 
     def dense(self) -> Floats:
@@ -176,8 +179,10 @@ class SparseRows(Rows):
     @cached_property
     def _offset_terms(self) -> Floats:
         """What the offset adds to the dot product of two rows is the sum of their terms."""
-        offset = self.data.offset
-        return self._features.matrix @ offset + offset @ offset / 2
+        if "terms" not in self.facts:
+            offset = self.data.offset
+            self.facts["terms"] = self.data.matrix @ offset + offset @ offset / 2
+        return self.facts["terms"][self.index]
 
     @property
     def _parts(self) -> Any:
@@ -208,22 +213,12 @@ class SparseRows(Rows):
             DenseRows(self.dense()).fill(other, form, out)
 
     def _fill(self, other: SparseRows, form: Form, out: Floats) -> None:
-        tiles.sparse_products(other._parts, other.index, self._transposed, out)
-        if form[0] >= RBF:
-            if tiles.to_distances(out, other._lengths, self._lengths):
-                self._mend(other, out)
-        else:
-            out[:, : len(self)] += other._offset_terms[:, None] + self._offset_terms
-        if form[0] not in (LINEAR, DISTANCE):
-            tiles.finish(out, form)
+        theirs = other._parts, other.index, other._terms(form)
+        own = self._parts, self.index, self._terms(form)
+        sparse_tiles.evaluate(theirs, own, self._transposed, form, out)
 
-    def _mend(self, other: SparseRows, distances: Floats) -> None:
-        """Sum from differences the distances that were lost to cancellation (marked −1)."""
-        rows, columns = np.nonzero(distances < 0)
-        for start in range(0, len(rows), 1 << 14):
-            i, j = rows[start : start + (1 << 14)], columns[start : start + (1 << 14)]
-            differences = other._features.matrix[i] - self._features.matrix[j]
-            distances[i, j] = differences.power(2).sum(axis=1)
+    def _terms(self, form: Form) -> Floats:
+        return self._lengths if form[0] >= RBF else self._offset_terms
 
 
 class KernelRows(Rows):

@@ -34,7 +34,7 @@ class Team(NamedTuple):
     centre: Floats
     form: Form
     panels: Floats  # the rows that products are for
-    totals: Floats  # what products are added to, one number for each of those rows
+    totals: Floats  # what products are added to: one row, with a number for each of those
     square: Floats  # a block's rows, packed
     block: Floats
     rows: Ints  # the job's rows of X
@@ -66,11 +66,11 @@ def assemble(gram: Gram, count: int, totals: Floats, largest_block: int) -> Team
         rows.spread()[0] if gram.kernel.radial else np.zeros(rows.width),
         form,
         tiles.empty_panels(count, height, np.float32),
-        totals,
+        totals[None],
         square,
         tiles.allocate((len(square) * square.shape[2]) ** 2, np.float64),
         np.empty(count, np.int64),
-        np.empty(largest_block),
+        np.empty((1, largest_block)),
         np.zeros(THREADS + 1, np.int64),
     )
 
@@ -78,7 +78,7 @@ def assemble(gram: Gram, count: int, totals: Floats, largest_block: int) -> Team
 def run(team: Team, lead: Callable[[], object]) -> None:
     """Call `lead`, with as many helpers as its products can use."""
     count, height, lanes = team.panels.shape
-    work = count * lanes * (height + 20) * len(team.coef)
+    work = count * lanes * (height + 20) * team.coef.size
     threads = max(1, min(thread_count(), int(work / (8 * SHARED_WORK))))
     team.board[OVER], team.board[THREADS] = 0, threads
 
@@ -133,11 +133,11 @@ def _claim(team: Team) -> None:
         else:
             if board[JOB] == BLOCK:
                 panels, index, coef = team.square[:count], team.rows[a:b], team.coef[:0]
-                out = _block_of(team, rows)[a:b]
+                out, column = _block_of(team, rows)[a:b], 0
             else:
-                panels, index, coef = team.panels[a:b], team.rows[:rows], team.coef[:rows]
-                out = team.totals[a * lanes : b * lanes].reshape((b - a, lanes))
-            tiles.evaluate(panels, team.X, index, team.centre, team.form, coef, out)
+                panels, index, coef = team.panels[a:b], team.rows[:rows], team.coef
+                out, column = team.totals, a * lanes
+            tiles.evaluate(panels, (team.X, index, team.centre), team.form, coef, out, column)
         _add(board, FINISHED, 1)
 
 
@@ -192,5 +192,5 @@ def subtract(team: Team, count: int, rows: Ints, places: Ints, coef: Floats) -> 
     """totals[:count] −= K(the rows aimed at, X[rows[places]]) @ coef."""
     _name_rows(team, rows, places)
     for a in range(len(places)):
-        team.coef[a] = -coef[a]
+        team.coef[0, a] = -coef[a]
     _post(team, np.int64(PRODUCT), len(places), count)

@@ -128,29 +128,48 @@ def _bases(panels: Floats, p: int, Z: Floats, j: int, radial: bool) -> Any:
     return a, b, c, d
 
 
+@inlined
+def _add_products(
+    tile: Floats, weights: Floats, start: int, depth: int, out: Floats, at: int
+) -> None:
+    """Each row of `out`, from column `at`, gains the tile weighted by that row of `weights`."""
+    lanes, last = BYTES // tile.itemsize, len(out) - 1
+    for r in range(0, len(out), 2):
+        first, second = np.uint64(r), np.uint64(min(r + 1, last))
+        a = b = splat(tile, 0.0)
+        for j in range(depth):
+            x, k = load(tile, j * lanes), np.uint64(start + j)
+            a, b = a + x * weights[first, k], b + x * weights[second, k]
+        add_to(out, r * out.shape[1] + at, a)
+        if r < last:
+            add_to(out, (r + 1) * out.shape[1] + at, b)
+
+
 @compiled
 def evaluate(
-    panels: Floats, X: Floats, index: Ints, centre: Floats, form: Form, coef: Floats, out: Floats
+    panels: Floats, others: tuple, form: Form, coef: Floats, out: Floats, column: int
 ) -> None:
     """The kernel between packed rows and X[index] − centre, in the precision of the panels.
 
-    With coefficients, `out` (float64, one padded row) gains their weighted sum over X[index].
-    Without, its rows become the kernel's values, one for each of X[index].
+    `others` is X, index and centre. Each row of `out` (float64, from `column` on) gains the sum
+    over X[index], weighted by that row of `coef`. If `coef` has no rows, those of `out` become
+    the kernel's values, one for each of X[index].
     """
-    count, _, lanes = panels.shape
-    width = X.shape[1]
+    X, index, centre = others
+    (count, _, lanes), width, sums = panels.shape, X.shape[1], len(coef)
     batch = 128 if width <= 256 else DEPTH  # rows that meet every panel before more are read
     tile = aligned(DEPTH * lanes, panels.dtype)
     Z = np.empty((batch, width + 1), panels.dtype)
-    weights = np.empty(batch, panels.dtype)
+    weights = np.empty((sums, batch), panels.dtype)
     for first in range(0, len(index), batch):
         size = min(batch, len(index) - first)
         for j in range((size + 3) // 4 * 4):
             source = first + min(j, size - 1)
             _centre_row(X, index[source], centre, Z, j)
-            weights[j] = coef[source] if len(coef) else 0.0
+            for r in range(sums):
+                weights[r, j] = coef[r, source]
         for p in range(count):
-            weighted = splat(Z, 0.0)
+            weighted, at = splat(Z, 0.0), column + p * lanes
             for start in range(0, size, DEPTH):
                 depth = min(DEPTH, size - start)
                 for j in range(0, depth, 4):
@@ -161,12 +180,16 @@ def evaluate(
                     store(tile, (j + 3) * lanes, d)
                 for j in range(depth):
                     value = _shape(load(tile, j * lanes), form)
-                    if len(coef):
-                        weighted = weighted + value * weights[np.uint64(start + j)]
+                    if sums == 1:
+                        weighted = weighted + value * weights[0, np.uint64(start + j)]
+                    elif sums:
+                        store(tile, j * lanes, value)
                     else:
-                        store(out, (first + start + j) * out.shape[1] + p * lanes, value)
-            if len(coef):
-                add_to(out, p * lanes, weighted)
+                        store(out, (first + start + j) * out.shape[1] + at, value)
+                if sums > 1:
+                    _add_products(tile, weights, start, depth, out, at)
+            if sums == 1:
+                add_to(out, at, weighted)
 
 
 @compiled
@@ -185,34 +208,6 @@ def gather(matrix: Floats, rows: Ints, columns: Ints, out: Floats) -> None:
             out[i, j] = matrix[row, np.uint64(columns[j])]
         for j in range(len(columns), out.shape[1]):
             out[i, j] = 0.0
-
-
-@compiled
-def sparse_products(left: Any, rows: Ints, right: Any, out: Floats) -> None:
-    """left[rows] @ right into a `blank` matrix. Each is CSR, as (indptr, indices, data)."""
-    starts, places, values = left
-    right_starts, right_places, right_values = right
-    for i in range(len(out)):
-        for j in range(out.shape[1]):
-            out[i, j] = 0.0
-        for a in range(starts[rows[i]], starts[rows[i] + 1]):
-            value, k = values[a], places[a]
-            for b in range(np.uint64(right_starts[k]), np.uint64(right_starts[k + 1])):
-                out[i, np.uint64(right_places[b])] += value * right_values[b]
-
-
-@compiled
-def to_distances(products: Floats, row_norms: Floats, column_norms: Floats) -> int:
-    """Dot products to squared distances, in place. Counts those that cancel, and marks them −1."""
-    lost = 0
-    for i in range(len(row_norms)):
-        for j in range(len(column_norms)):
-            both = row_norms[i] + column_norms[j]
-            distance = both - 2 * products[i, j]
-            cancelled = distance < 1e-4 * both
-            products[i, j] = -1.0 if cancelled else distance
-            lost += cancelled
-    return lost
 
 
 @compiled(fastmath={"reassoc"})

@@ -27,7 +27,7 @@ Settings = Sequence[dict[str, Any]]
 Solve = Callable[[Gram, Floats, Floats, Settings, Planes | None], Planes]
 
 POSITIVE = Interval(Real, 0, None, closed="neither")
-THREAD_ROWS = 2000  # over all two-class problems; fewer are solved sooner than a thread wakes
+THREAD_ROWS = 400  # smaller two-class problems mostly hold the GIL, so threads would only queue
 
 
 def _plain(X: Any) -> bool:
@@ -105,7 +105,7 @@ class Machine(BaseEstimator):
                 checkpoint(f"two-class problem {number + 1} of {len(problems)}")
             return (solve or self.solve)(part, targets, shares, settings, before)
 
-        size = sum(len(targets) for _, targets in problems) * len(settings)
+        size = max(len(targets) for _, targets in problems) * len(settings)
         with one_blas_thread:
             parts = list((pmap if size > THREAD_ROWS else map)(run, range(len(problems))))
         return Path(gram, scheme, classes, codes, [rows for rows, _ in problems], parts)

@@ -1,11 +1,13 @@
 """Many classes as two-class problems, and their decisions put together again."""
 
+import math
 from functools import cache
 from itertools import combinations
 
 import numpy as np
 
 from svmlab.arrays import Floats, Ints
+from svmlab.kernels.compiling import compiled
 
 
 def problems(codes: Ints, count: int, scheme: str) -> list[tuple[Ints | None, Floats]]:
@@ -33,11 +35,29 @@ def vote(decisions: Floats, count: int) -> Floats:
 
     The problems are on the second last axis. A decision of exactly 0 is half a vote each way.
     """
-    signs = np.where(np.arange(count - 1) < np.arange(count)[:, None], 1.0, -1.0)
-    scores = np.empty((*decisions.shape[:-2], count, decisions.shape[-1]))
-    for code, numbers in enumerate(pairs_of(count)):
-        own = decisions[..., numbers, :]
-        summed = signs[code] @ own
-        votes = (signs[code] @ np.sign(own) + count - 1) / 2
-        scores[..., code, :] = votes + summed / (3 * (np.abs(summed) + 1))
+    *leading, pairs, rows = decisions.shape
+    scores = _vote(np.ascontiguousarray(decisions).reshape(math.prod(leading), pairs, rows), count)
+    return scores.reshape(*leading, count, rows)
+
+
+@compiled
+def _vote(decisions: Floats, count: int) -> Floats:
+    settings, _, rows = decisions.shape
+    scores, summed = np.empty((settings, count, rows)), np.empty(rows)
+    for s in range(settings):
+        for code in range(count):
+            votes = scores[s, code]
+            for row in range(rows):
+                votes[row] = summed[row] = 0.0
+            for other in range(count):
+                if other == code:
+                    continue
+                first, second = min(code, other), max(code, other)
+                values = decisions[s, first * (2 * count - first - 3) // 2 + second - 1]
+                for row in range(rows):
+                    value = values[row] if code == second else -values[row]
+                    votes[row] += 1.0 if value > 0 else 0.5 if value == 0 else 0.0
+                    summed[row] += value
+            for row in range(rows):
+                votes[row] += summed[row] / (3 * (abs(summed[row]) + 1))
     return scores

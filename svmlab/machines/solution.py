@@ -46,13 +46,16 @@ class Expansion:
         if self.primal is not None:
             values = other.rows.times(self.primal.reshape(-1, other.rows.width).T).T.reshape(shape)
         elif self.scheme == "ovo":
-            values = np.zeros(shape)
+            values = np.empty(shape)
             for code, numbers in enumerate(pairs_of(len(self.classes))):
                 own = slice(self.starts[code], self.starts[code + 1])
-                values[:, :, numbers] += product(basis.take(own), self.coef[..., own])
+                part = product(basis.take(own), self.coef[..., own])
+                values[:, :, numbers[:code]] += part[:, :, :code]
+                values[:, :, numbers[code:]] = part[:, :, code:]  # the first of each of these pairs
         else:
             values = product(basis, self.coef)
-        return values + self.intercept[..., None]
+        values += self.intercept[..., None]
+        return values
 
     def margins(self, other: Gram, basis: Gram) -> Floats:
         """Settings × problems × rows: each two-class problem's decision value."""
