@@ -16,4 +16,4 @@ reducer:
   - {name: random, like: bp}   # the control: as many rows as BP keeps, drawn by chance
 solver: {name: smo, kernel: rbf}
 split: {method: holdout, repeats: 100}
-metric: [n_kept, accuracy, sv_recall, train_s]
+metric: [accuracy, n_kept, sv_recall, train_s]

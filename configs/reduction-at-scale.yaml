@@ -1,5 +1,5 @@
 # Does any reducer beat chance on 5,000 rows or more? Nothing is tuned, so the times are those of
-# one reduction and one fit. Only Banana is real data; docs/reducers.md has larger real sets.
+# one reduction and one fit. All four sets are synthetic; docs/reducers.md has real ones.
 dataset:
   - {name: banana, solver: {gamma: 1}}
   - {name: gaussian, rows: 20000, label: gaussian-2d}

@@ -9,4 +9,4 @@ solver:
   - {name: stwsvm-chebyshev, order: 2, kernel: linear, form: quadratic, label: Quadratic}
   - {name: smo, kernel: linear, label: SVM}
 split: {method: kfold, folds: 10, repeats: 5}
-metric: [train_accuracy, accuracy, fit_s]
+metric: [accuracy, train_accuracy, fit_s]

@@ -10,4 +10,4 @@ solver:
   - {name: stwsvm-chebyshev, order: 2, kernel: rbf, form: quadratic, label: Quadratic}
   - {name: smo, kernel: rbf, label: SVM}
 split: {method: holdout, test: 100, repeats: 20}
-metric: [train_accuracy, accuracy, fit_s]
+metric: [accuracy, train_accuracy, fit_s]

@@ -57,8 +57,17 @@ def table(
         print(listings.write(listings.raw(experiments, metrics), "Records", format))
     elif predictions:
         print(listings.write(listings.predictions(experiments), "Held-out predictions", format))
-    else:
+    elif metrics or baseline or ranks or format != Format.text:
         print(tables.render_all(experiments, tables.Request(metrics, baseline, ranks), format))
+    else:
+        text, abridged = tables.overview(experiments)
+        print(text, flush=True)
+        if abridged:
+            print(
+                f"\nThis overview shortens or leaves out {len(abridged)} of {len(experiments)} "
+                f"experiments. For all the tables of one:\n  svmlab table {abridged[0].folder}",
+                file=sys.stderr,
+            )
 
 
 def load_all(path: Path) -> list[store.Results]:

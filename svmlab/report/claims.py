@@ -24,7 +24,7 @@ RULES = [
     "gives one mean difference, and the interval is Student's over the sets. Times are compared "
     "as ratios, by their geometric mean. They are times of our implementations on this machine, "
     "and say nothing of the authors' programs. The BP-SVM paper's claims are measured on its six "
-    "real sets, except the one about noise, which uses those of the study label-noise.",
+    "benchmark sets, except the one about noise, which uses those of the study label-noise.",
     "The papers give no margins. Ours are a quarter for 'far fewer' and one point for "
     "'comparable'.",
 ]
@@ -60,9 +60,10 @@ class Claim:
         if paired.empty or values.isna().any(axis=None):
             return Estimate(math.nan)
         a, b = (values[column] for column in values)
-        gaps = np.log(a / b) if self.ratio else (a - b) * scores.scale(METRICS[self.metric])
+        metric = METRICS[self.metric]
+        gaps = np.log(a / b) if self.ratio else (a - b) * scores.scale(metric)
         by_set = gaps.groupby(paired.dataset).mean()
-        found = statistics.t_test(by_set) if len(by_set) > 1 else paired_test(paired, gaps)
+        found = statistics.t_test(by_set) if len(by_set) > 1 else paired_test(paired, gaps, metric)
         return Estimate._make([*np.exp(found[:3]), found.p]) if self.ratio else found
 
     def verdict(self, found: Estimate) -> str:
@@ -136,6 +137,7 @@ CLAIMS = {
             where={"noise": [0.1]},
         ),
         _bp("Control: BP is more accurate than as many random rows", "accuracy", "random", "> 0"),
+        _bp("Control: BP keeps more support vectors than chance", "sv_recall", "random", "> 0"),
     ],
     "twin paper, linear kernel": _twin("linear"),
     "twin paper, RBF kernel": _twin("rbf"),
@@ -165,10 +167,12 @@ def claim_tables(experiments: Mapping[str, Results]) -> list[Table]:
 
 
 def _line(claim: Claim, experiments: Mapping[str, Results]) -> list[str]:
+    if not (results := experiments.get(claim.experiment)):
+        return [claim.text, DASH, "not run", DASH, UNDECIDED]
+    headers = {reducer: name for (reducer, _), name in scores.method_names(results).items()}
+    names = [headers.get(label, label) for label in claim.methods]
     title = scores.title(METRICS[claim.metric]).replace("Seconds", "Time")
-    rule = f"{title}: {(' / ' if claim.ratio else ' minus ').join(claim.methods)} {claim.rule}"
-    if claim.experiment not in experiments:
-        return [claim.text, rule, "not run", DASH, UNDECIDED]
-    found, sign = claim.measure(experiments[claim.experiment]), "" if claim.ratio else "+"
+    rule = f"{title}: {(' / ' if claim.ratio else ' minus ').join(names)} {claim.rule}"
+    found, sign = claim.measure(results), "" if claim.ratio else "+"
     shown = [number(found.mean, 2, sign), interval(found.low, found.high, 2, sign)]
     return [claim.text, rule, *shown, claim.verdict(found)]

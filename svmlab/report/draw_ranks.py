@@ -7,9 +7,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from svmlab.report.canvas import COLOURS, GREY, WIDTH, Drawing, Look, blank, fit
-from svmlab.report.panels import gaps, main_metric
-from svmlab.report.scores import mean_scores
-from svmlab.report.statistics import ALPHA, friedman
+from svmlab.report.evidence import ranking
+from svmlab.report.panels import main_metric
+from svmlab.report.scores import gaps
+from svmlab.report.statistics import ALPHA
 from svmlab.report.table import p_phrase
 from svmlab.store.results import Results
 
@@ -29,14 +30,12 @@ def groups(ranks: Sequence[float], critical: float) -> list[tuple[int, int]]:
 
 def ranks(results: Results) -> Iterator[Drawing]:
     metric = main_metric(results)
-    means = mean_scores(results, metric.name).dropna(axis=1, how="all")
-    found = friedman(means, metric.higher_is_better)
+    found = ranking(results, metric)
     if found.critical_difference is None or found.p is None:
         return
     ordered, critical = found.ranks.sort_values(kind="stable"), found.critical_difference
     count, places = len(ordered), ordered.tolist()
-    # Nemenyi's test follows only where Friedman's has found some difference.
-    runs = groups(places, critical) if found.p < ALPHA else [(0, count - 1)]
+    runs = groups(places, critical) if found.differ else [(0, count - 1)]
     first_name = 0.25 + _BAR * len(runs)
     figure, axes = _ruler(count, first_name + _ROW * math.ceil(count / 2))
     for row, (start, end) in enumerate(runs):

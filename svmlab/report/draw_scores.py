@@ -11,13 +11,15 @@ from matplotlib.lines import Line2D
 
 from svmlab.report import canvas, scores
 from svmlab.report.canvas import DASHES, Drawing, Look, Sheet, columns_for, mark, name_ticks, pages
-from svmlab.report.panels import gaps, main_metric, means, metrics, setting, sheets, varied
+from svmlab.report.panels import main_metric, means, metrics, setting, sheets, varied
+from svmlab.report.scores import gaps
 from svmlab.report.summary import row_keys
 from svmlab.spec.metrics import METRICS, Metric
 from svmlab.store.results import Results
 
 SETS_ON_A_PAGE = 12
 _SIZES = ("n_train", "n_kept", "kept_share", "n_test")
+_FILLS = ("full", "none", "left", "bottom", "right", "top")
 _BARS = " Bars are one standard deviation over the splits."
 
 
@@ -34,11 +36,12 @@ def kept(results: Results) -> Iterator[Drawing]:
         caption = f"{metric.title} against the share of training rows that each method kept."
         if results.vary:
             caption += f" Lines join a method's results over {', '.join(results.vary)}."
+        caption += _notes(results, metric, cells)
         for suffix, sheet in _series(results, metric, cells):
             for axes in sheet.axes:
                 axes.set(xlim=(-2, 106), xticks=[0, 25, 50, 75, 100])
             sheet.label("Rows kept (%)", scores.title(metric))
-            yield Drawing(metric.name + suffix, caption + _notes(results, cells), sheet.figure)
+            yield Drawing(metric.name + suffix, caption, sheet.figure)
 
 
 def vary(results: Results) -> Iterator[Drawing]:
@@ -52,8 +55,10 @@ def vary(results: Results) -> Iterator[Drawing]:
             yield from _heat_maps(results, metric, cells, keys)
 
 
-def _notes(results: Results, cells: pd.DataFrame) -> str:
-    return _BARS * int(cells.sd.notna().any()) + gaps(results)
+def _notes(results: Results, metric: Metric, cells: pd.DataFrame) -> str:
+    cut = _logarithmic(metric, cells["mean"]) and (cells.sd > cells["mean"] * 2 / 3).any()
+    bars = _BARS + " None is drawn below a third of its mean." * bool(cut)
+    return bars * bool(cells.sd.notna().any()) + gaps(results)
 
 
 def _logarithmic(metric: Metric, values: pd.Series) -> bool:
@@ -79,17 +84,16 @@ def _series(results: Results, metric: Metric, cells: pd.DataFrame) -> Iterator[t
 
 
 def _looks(results: Results) -> dict[str, Look]:
-    """Each method's style. If both reducers and solvers vary, colours and markers go to each."""
+    """Each method's style. If both vary, reducers get the shapes and solvers all else."""
     looks = {}
-    for index, ((reducer, solver), name) in enumerate(scores.method_names(results).items()):
-        colour = shape = index
-        if len(results.reducers) > 1 and 1 < len(results.solvers) <= len(canvas.COLOURS):
-            colour, shape = (
-                list(results.solvers).index(solver),
-                list(results.reducers).index(reducer),
-            )
-        dashes = DASHES[shape % len(DASHES)] if results.vary else ""
-        looks[name] = mark(shape) | {"color": mark(colour)["color"], "linestyle": dashes}
+    for index, name in enumerate(scores.method_names(results).values()):
+        colour, shape, fill = index, index, {}
+        if len(results.reducers) > 1 and len(results.solvers) > 1:
+            colour, shape = divmod(index, len(results.reducers))
+            fill = {"fillstyle": _FILLS[colour % len(_FILLS)], "markerfacecoloralt": "white"}
+        dashes = DASHES[colour % len(DASHES)] if results.vary else ""
+        line = {"color": mark(colour)["color"], "linestyle": dashes, "markeredgewidth": 0.7}
+        looks[name] = mark(shape) | fill | line
     return looks
 
 
@@ -97,7 +101,7 @@ def _line(axes: Axes, line: pd.DataFrame, look: Look, log: bool) -> None:
     x, y, spread = line[["x", "mean", "sd"]].to_numpy(float).T
     low = np.maximum(y - spread, y / 3) if log else y - spread  # a log axis has no room for 0
     axes.vlines(x, low, y + spread, color=look["color"], linewidth=0.6, alpha=0.5)
-    axes.plot(x, y, markeredgecolor="white", markeredgewidth=0.3, markersize=5, **look)
+    axes.plot(x, y, **look)
 
 
 def _lines(results: Results, metric: Metric, cells: pd.DataFrame, key: str) -> Iterator[Drawing]:
@@ -115,7 +119,7 @@ def _lines(results: Results, metric: Metric, cells: pd.DataFrame, key: str) -> I
                 name_ticks(axes, "x", values, 0.75 * sheet.panel)
                 axes.set_xlim(-0.4, len(values) - 0.6)
         sheet.label(key, scores.title(metric), shared="" if numeric else "x")
-        caption = f"{metric.title} against {key}." + _notes(results, cells)
+        caption = f"{metric.title} against {key}." + _notes(results, metric, cells)
         yield Drawing(metric.name + suffix, caption, sheet.figure)
 
 

@@ -72,7 +72,10 @@ def tuning(results: Results) -> Iterator[Drawing]:
             name = ", ".join([dataset, *setting])
             for suffix, sheet, caption in _sheets(results, searches):
                 sheet.title(name)
-                caption = f"Tuning on the first split of {name}. {caption}"
+                caption = (
+                    f"Tuning on the first split of {name}, with scores from the training part "
+                    f"alone. {caption}"
+                )
                 yield Drawing(name + suffix, caption, sheet.figure)
 
 
@@ -125,9 +128,13 @@ def _surfaces(sheet: Sheet, searches: Sequence[Search]) -> str:
     norm.autoscale(np.ma.masked_invalid(mapped))
     for axes, search in zip(sheet.axes, searches, strict=True):
         if len(search.varied) == 1:
-            _curve(axes, search, 0.6 * sheet.panel)
+            _curve(axes, search, 0.8 * sheet.panel)
         else:
             image = _surface(axes, search, norm, 0.6 * sheet.panel)
+    curves = [axes for axes in sheet.axes if not axes.collections]
+    for axes in curves[1:]:
+        axes.sharey(curves[0])
+        axes.autoscale(axis="y")
     caption = "The star is the setting chosen."
     if image is not None:
         sheet.colour_bar(image, scores.title(metric))

@@ -28,11 +28,14 @@ def difference_table(results: Results, metric: Metric, summary: pd.DataFrame) ->
 
     notes = []
     if compared.p.notna().any():
+        test = "Corrected resampled" if scores.held_out(metric) else "Student's"
         notes.append(
-            "Corrected resampled t-test on paired splits. Each p is adjusted by Holm's method over "
-            "the methods on its data set; intervals are not. A win or loss has p < 0.05."
+            f"{test} t-test on paired splits. Each p is adjusted by Holm's method over the "
+            "methods on its data set; intervals are not. A win or loss has p < 0.05."
         )
-    if (compared.pairs.fillna(0) < 2).any():
+    if compared.pairs.isna().any():
+        notes.append(f"{DASH} No split has a score for both the method and the baseline.")
+    if (compared.pairs == 1).any():
         notes.append(f"{DASH} No test applies to one split or to leave-one-out: it needs repeats.")
     if (compared.p.isna() & (compared.pairs > 1)).any():
         notes.append(f"{DASH} No test applies where every split gives the same difference.")
@@ -78,12 +81,14 @@ def rank_table(results: Results, metric: Metric) -> Table:
     ranks = found.ranks.sort_values(kind="stable")
     header = ["Method", "Mean rank"]
     rows = [[method, number(rank, 2)] for method, rank in ranks.items()]
-    if found.critical_difference is not None:
+    if found.critical_difference is not None and found.differ:
         best = ranks.index[0]
         header.append(f"p against {best}")
         for row in rows:
             row.append(DASH if row[0] == best else p_value(found.nemenyi_p(best, row[0])))
-    notes = [_ranking_note(found)]
+    notes = [_ranking_note(found) + scores.gaps(results)]
+    if unranked := [name for name in scores.method_names(results).values() if name not in ranks]:
+        notes.append(f"Methods left out because they have no score: {', '.join(unranked)}.")
     if left_out := len(results.datasets) - found.sets:
         notes.append(f"Data sets left out because a method has no score on them: {left_out}.")
     if results.vary:
@@ -98,11 +103,12 @@ def _ranking_note(found: statistics.Ranking) -> str:
     p = p_phrase(found.p)
     if found.critical_difference is None:
         return f"Sign test over {found.sets} data sets: {p}."
-    verdict = "differ" if found.p < statistics.ALPHA else "are not shown to differ"
+    test = f"Friedman's test over {found.sets} data sets: statistic {found.statistic:.2f}, {p}"
+    if not found.differ:
+        return f"{test}, so the methods are not shown to differ, and no pair is tested."
     return (
-        f"Friedman's test over {found.sets} data sets: statistic {found.statistic:.2f}, {p}, so "
-        f"the methods {verdict}. The pairwise p-values are Nemenyi's, whose critical difference "
-        f"at 0.05 is {found.critical_difference:.2f} ranks."
+        f"{test}, so the methods differ. The pairwise p-values are Nemenyi's, whose critical "
+        f"difference at 0.05 is {found.critical_difference:.2f} ranks."
     )
 
 

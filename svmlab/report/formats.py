@@ -37,16 +37,14 @@ def as_text(table: Table) -> str:
         if part.footers:
             rows.insert(-part.footers, SEPARATING_LINE)
         lines += [tabulate(rows, part.header, disable_numparse=True), ""]
-    best = ["* Best of its row."] if any(cell.bold for row in table.rows for cell in row) else []
-    notes = [_wrap(note) for note in best + table.notes]
-    return "\n".join(lines[:-1] + notes)
+    return "\n".join([*lines[:-1], *map(_wrap, table.explained("* Best of its row."))])
 
 
 def as_markdown(table: Table) -> str:
     shown = _written(table, _markdown_cell)
     rows = [[cell.text for cell in row] for row in shown.rows]
     body = tabulate(rows, shown.header, "github", disable_numparse=True)
-    notes = [markdown_text(note) for note in table.notes]
+    notes = [markdown_text(note) for note in table.explained()]
     return "\n\n".join([f"**{markdown_text(table.title)}**", body, *notes])
 
 
@@ -155,7 +153,7 @@ def _pages(table: Table) -> Iterator[Table]:
     pages = [page for part in _narrow_parts(table, PAGE_WIDTH) for page in _short_parts(part)]
     for index, page in enumerate(pages):
         title = table.title + (" (continued)" if index else "")
-        yield replace(page, title=title, notes=table.notes if page is pages[-1] else [])
+        yield replace(page, title=title, notes=table.explained() if page is pages[-1] else [])
 
 
 def _narrow_parts(table: Table, limit: int) -> Iterator[Table]:

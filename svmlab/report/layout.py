@@ -33,8 +33,8 @@ def score_tables(results: Results, metric: Metric, summary: pd.DataFrame) -> lis
         if solver != "smo":
             block = block.assign(method=block.reducer)
         tables.append(_Block(results, metric, block, unit).table(f"{title}, {solver}"))
-    if note := _tuning_note(summary.assign(method=summary.solver)):
-        tables[-1].notes.append(note)
+    tuned = pd.Series({label: solver["tuned"] for label, solver in results.solvers.items()})
+    tables[-1].notes.extend(_tuning_note("solver", tuned))
     return tables
 
 
@@ -46,11 +46,12 @@ def row_name(values: Any) -> list[Cell]:
     return cells(f"{value:.12g}" if isinstance(value, float) else value for value in values)
 
 
-def _tuning_note(summary: pd.DataFrame) -> str:
-    tuned = summary.groupby("method", sort=False).tuned.any()
-    if tuned.all() or not tuned.any():
-        return ""
-    return f"Not tuned, unlike the others: {', '.join(tuned.index[~tuned])}."
+def _tuning_note(noun: str, tuned: pd.Series) -> list[str]:
+    names = [f"'{name}'" for name in tuned.index[~tuned]]
+    if len(names) in (0, len(tuned)):
+        return []
+    subject = f"The {noun}s {', '.join(names)} are" if names[1:] else f"The {noun} {names[0]} is"
+    return [f"{subject} not tuned, unlike the others."]
 
 
 class _Block:
@@ -100,7 +101,7 @@ class _Block:
         means = self.summary.groupby(["dataset", "method"])["mean"].mean().unstack()
         ranks = statistics.row_ranks(means[self.methods], self.metric.higher_is_better)
         if min(ranks.shape) > 1 and self.metric.name not in _UNRANKED:
-            footers["Mean rank"] = [number(rank, 2) for rank in ranks.mean()]
+            footers["Mean rank"] = [number(rank, 2) for rank in ranks.mean().reindex(self.methods)]
         if "outcome" in self.summary and self.summary.outcome.notna().any():
             outcomes = [self.summary.outcome[self.summary.method == name] for name in self.methods]
             footers["Win/tie/loss"] = [
@@ -113,10 +114,14 @@ class _Block:
 
     def _notes(self) -> list[str]:
         summary, notes = self.summary, []
+        if summary.sd.notna().any():
+            planned = summary[["n", "failed", "missing", "undefined"]].sum(axis=1)
+            splits = " to ".join(map(str, dict.fromkeys([planned.min(), planned.max()])))
+            notes.append(f"Mean ± standard deviation over {splits} splits.")
         if "outcome" in summary and summary.outcome.isin(list(_OUTCOMES)).any():
             notes.append("(+) Significantly better and (-) significantly worse than the baseline.")
         for status, (mark, text) in _PROBLEMS.items():
             if count := summary[status].sum():
                 notes.append(f"({mark}) {text}: {count:,} in all.")
         notes += [f"({mark}) One such fit notes: {text}" for mark, text in self.remarks.values()]
-        return notes + list(filter(None, [_tuning_note(summary)]))
+        return notes + _tuning_note("column", summary.groupby("method", sort=False).tuned.any())

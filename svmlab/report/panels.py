@@ -13,7 +13,6 @@ from svmlab.spec.metrics import DEFAULT_SCORE, METRICS, Metric
 from svmlab.store.results import Results
 
 _ROWS = {1: 1, 2: 3, 3: 4, 4: 5, 5: 5}  # of panels that fit on a page, by its columns
-_SIDE_SCORES = ("train_accuracy", "noise_removed", "sv_recall")
 
 
 @dataclass(frozen=True)
@@ -35,8 +34,7 @@ def metrics(results: Results) -> list[Metric]:
 
 def main_metric(results: Results) -> Metric:
     """The first score of the test part that the config lists, or else its task's default."""
-    listed = (m for m in metrics(results) if m.task and m.name not in _SIDE_SCORES)
-    return next(listed, METRICS[DEFAULT_SCORE[results.task]])
+    return next(filter(scores.held_out, metrics(results)), METRICS[DEFAULT_SCORE[results.task]])
 
 
 def means(results: Results, metric: Metric) -> pd.DataFrame:
@@ -44,13 +42,6 @@ def means(results: Results, metric: Metric) -> pd.DataFrame:
     cells = summarise(results, metric, {})
     cells[["mean", "sd"]] *= scores.scale(metric)
     return cells[cells["mean"].abs() < float("inf")]
-
-
-def gaps(results: Results) -> str:
-    """A sentence for a caption, if the means rest on less than was planned."""
-    status = results.records.status[results.records.permutation == 0]
-    count = (~status.isin(scores.SCORED)).sum()
-    return f" Failed or missing fits are left out: {count:,} in all." if count else ""
 
 
 def varied(results: Results) -> dict[str, list[Any]]:

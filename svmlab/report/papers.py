@@ -44,8 +44,9 @@ _STUDIES = {
         "none",
         ("kept",),
         (
-            "Only Banana is real data. The other sets are Gaussian, and so simple that a small "
-            "random subset loses little on them. docs/reducers.md has results on larger real sets.",
+            "All four sets are synthetic, and so simple that a small random subset loses little "
+            "on them. docs/reducers.md has results on real sets. The time of random-bp includes "
+            "running BP, which gives it its size.",
         ),
     ),
     "sensitivity": Study("Accuracy over C and gamma", figures=("vary",)),
@@ -122,7 +123,8 @@ class Page:
         text = (
             "Li, Wang, Zhang and Zhou. The kernel is linear on Diabetis and Gaussian, and RBF "
             "elsewhere. Random-SVM is our control: it trains on as many rows as BP-SVM, drawn by "
-            "chance. The paper's figures 1 and 2 explain the method and hold no results."
+            "chance, and its times include running BP to learn that number. The paper's figures 1 "
+            "and 2 explain the method and hold no results."
         )
         yield Section("The BP-SVM paper", [text], shown, pictures + list(drawn.values()))
 

@@ -9,11 +9,12 @@ import pandas as pd
 from svmlab.errors import InputError
 from svmlab.report.table import number
 from svmlab.spec.document import suggestion
-from svmlab.spec.metrics import METRICS, Metric
+from svmlab.spec.metrics import CAPACITY, METRICS, Metric
 from svmlab.store.results import Results
 
 METHOD = ["reducer", "solver"]
 SCORED = ["ok", "not_converged"]
+_OF_TRAINING = ("train_accuracy", "noise_removed", "sv_recall", *CAPACITY)
 _PAPER_NAMES = {"none": "SVM", "nn": "NN-SVM", "knn": "KNN-SVM", "bp": "BP-SVM"}
 
 
@@ -21,6 +22,11 @@ def find_metric(name: str) -> Metric:
     if name.lower() not in METRICS:
         raise InputError(f"--metric: there is no {name!r}. {suggestion(name, METRICS)}")
     return METRICS[name.lower()]
+
+
+def held_out(metric: Metric) -> bool:
+    """Whether it scores the test part, unlike a count, a time or a measure of the training part."""
+    return metric.task is not None and metric.name not in _OF_TRAINING
 
 
 def planned(results: Results) -> pd.DataFrame:
@@ -37,6 +43,13 @@ def usable(results: Results) -> pd.DataFrame:
     """The records that were scored, on real labels."""
     records = planned(results)
     return records[(records.permutation == 0) & records.status.isin(SCORED)]
+
+
+def gaps(results: Results) -> str:
+    """A sentence to append, if the means rest on less than was planned."""
+    status = results.records.status[results.records.permutation == 0]
+    count = (~status.isin(SCORED)).sum()
+    return f" Failed or missing fits are left out: {count:,} in all." if count else ""
 
 
 def method_name(results: Results, reducer: str, solver: str) -> str:
@@ -64,7 +77,8 @@ def method_names(results: Results) -> dict[tuple[str, str], str]:
 def mean_scores(results: Results, metric: str) -> pd.DataFrame:
     """A row for each data set and a column for each method; `vary` is averaged over."""
     names = method_names(results)
-    means = usable(results).groupby(["dataset", *METHOD])[metric].mean().unstack(METHOD)
+    rows = usable(results).groupby(["dataset", *results.vary, *METHOD], dropna=False)[metric].mean()
+    means = rows.groupby(["dataset", *METHOD]).mean().unstack(METHOD)
     scores = means.reindex(index=list(results.datasets), columns=pd.MultiIndex.from_tuples(names))
     return scores.set_axis(list(names.values()), axis=1)
 

@@ -55,8 +55,11 @@ def permutation_p(real: float, permuted: ArrayLike, higher: bool = True) -> floa
 
 
 def row_ranks(scores: pd.DataFrame, higher: bool = True) -> pd.DataFrame:
-    """Each column's rank within each complete row: 1 is best, and ties share their ranks."""
-    complete = scores.dropna()
+    """Each column's rank within each complete row: 1 is best, and ties share their ranks.
+
+    A column with no score at all is left out, or else no row would be complete.
+    """
+    complete = scores.dropna(axis=1, how="all").dropna(how="all").dropna()
     scale = complete.abs().max(axis=1).replace(0, 1)
     return complete.div(scale, axis=0).round(TIE_DECIMALS).rank(axis=1, ascending=not higher)
 
@@ -70,6 +73,11 @@ class Ranking:
     statistic: float | None = None
     p: float | None = None
     critical_difference: float | None = None
+
+    @property
+    def differ(self) -> bool:
+        """Nemenyi's test follows only where Friedman's has found some difference."""
+        return self.p is not None and self.p < ALPHA
 
     def nemenyi_p(self, first: str, second: str) -> float:
         from scipy.stats import studentized_range

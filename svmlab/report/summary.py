@@ -5,7 +5,7 @@ import re
 import pandas as pd
 
 from svmlab.report import statistics
-from svmlab.report.scores import METHOD, SCORED, method_names, planned, usable
+from svmlab.report.scores import METHOD, SCORED, held_out, method_names, planned, usable
 from svmlab.spec.metrics import Metric
 from svmlab.store.results import Results
 
@@ -76,9 +76,14 @@ def find_baselines(results: Results, label: str) -> dict[Pair, Pair]:
     return {}
 
 
-def paired_test(records: pd.DataFrame, differences: pd.Series) -> statistics.Estimate:
-    """The corrected resampled t-test of differences on the splits that `records` describe."""
-    return statistics.t_test(differences, records.n_test.mean() / records.n_train.mean())
+def paired_test(records: pd.DataFrame, gaps: pd.Series, metric: Metric) -> statistics.Estimate:
+    """The t-test of differences on the splits that `records` describe.
+
+    Nadeau and Bengio's correction is for the sampling error of test rows, so only scores of the
+    test part get it.
+    """
+    overlap = records.n_test.mean() / records.n_train.mean()
+    return statistics.t_test(gaps, overlap if held_out(metric) else 0.0)
 
 
 def _distinct(notes: pd.Series) -> str:
@@ -99,7 +104,7 @@ def _comparisons(results: Results, metric: Metric, baselines: dict[Pair, Pair]) 
     paired = records.merge(links).merge(bases)
     tests = pd.DataFrame(
         [
-            (*key, len(cell), *paired_test(cell, cell[metric.name] - cell.base))
+            (*key, len(cell), *paired_test(cell, cell[metric.name] - cell.base, metric))
             for key, cell in paired.groupby(rows + METHOD, sort=False, dropna=False)
         ],
         columns=[*rows, *METHOD, "pairs", "difference", "low", "high", "p"],

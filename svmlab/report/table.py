@@ -27,6 +27,12 @@ class Table:
     stubs: int = 1
     footers: int = 0
 
+    def explained(self, bold: str = "The best of a row is bold.") -> list[str]:
+        """The notes, the first of them with what bold means if any cell is."""
+        if not any(cell.bold for row in self.rows for cell in row):
+            return self.notes
+        return [" ".join([bold, *self.notes[:1]]), *self.notes[1:]]
+
 
 def cells(values: Iterable[object]) -> list[Cell]:
     return [Cell(str(value)) for value in values]

@@ -13,10 +13,11 @@ from svmlab.report.summary import find_baselines, summarise
 from svmlab.report.table import DASH, Table, cells
 from svmlab.spec.document import suggestion
 from svmlab.spec.metrics import Metric
-from svmlab.store.results import Results
+from svmlab.store.results import RECORDS, Results
 
 JSON_FORMAT = 1
 MOST_CLASSES_LISTED = 6
+MOST_WHOLE = 3  # experiments that an overview shows with all their tables
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,7 @@ class Request:
         if self.ranked(results):
             ranks = {m.name: evidence.ranking(results, m) for m in self.chosen(results)}
             named = list(zip(frame.metric, frame.method, strict=True))
-            frame["mean_rank"] = [ranks[metric].ranks[method] for metric, method in named]
+            frame["mean_rank"] = [ranks[metric].ranks.get(method) for metric, method in named]
             frame["ranks_p"] = [ranks[metric].p for metric in frame.metric]
             frame["critical_difference"] = [ranks[m].critical_difference for m in frame.metric]
         return frame
@@ -112,6 +113,24 @@ def render_all(experiments: Sequence[Results], request: Request, format: str) ->
         tables += [] if request.metrics else [dataset_table(results)]
         tables += request.tables(results)
     return formats.write(tables, format)
+
+
+def overview(experiments: Sequence[Results]) -> tuple[str, list[Results]]:
+    """Text for a look at a whole folder, and the experiments that it shortens or leaves out.
+
+    Compact copies come first, so that the user's own runs end next to the prompt, and a copy whose
+    run is here is left out. Of many runs, or many copies, each shows only its leading tables.
+    """
+    runs = [results for results in experiments if (results.folder / RECORDS).exists()]
+    names = {results.folder.name for results in runs}
+    copies = [r for r in experiments if r not in runs and r.folder.name not in names]
+    whole = [results for group in (copies, runs) if len(group) <= MOST_WHOLE for results in group]
+    texts = []
+    for results in copies + runs:
+        first, *rest = results.config["metric"]
+        leading = [first, *{"n_kept"}.intersection(rest)]
+        texts.append(render(results, () if results in whole else leading))
+    return "\n\n".join(texts), [results for results in experiments if results not in whole]
 
 
 def dataset_table(results: Results) -> Table:

@@ -172,6 +172,12 @@ def test_with_no_score_nothing_is_drawn(tmp_path, record, vary):
     assert not list(figures.drawings(results, set(figures.KINDS) - {"vc"}))
 
 
+def test_no_two_methods_differ_by_colour_alone(tmp_path):
+    results = make_results(tmp_path, lambda _: {}, "x", ["none", "bp"], ["smo", "twsvm", "lstsvm"])
+    lines = first(results, "kept").axes[0].lines
+    assert len({(line.get_marker(), line.get_fillstyle()) for line in lines}) == 6
+
+
 def test_groups_of_ranks_may_overlap():
     assert groups([1.9, 2.0, 2.9, 3.2], 1.1) == [(0, 2), (2, 3)]
 

@@ -76,6 +76,55 @@ def test_a_lower_error_is_a_win(tmp_path):
     assert frame(results, metrics=["error"], baseline="nn").outcome[0] == "win"
 
 
+def test_only_scores_of_the_test_part_get_the_correction(tmp_path):
+    def score(cell):
+        return {"n_kept": 60 - (cell["reducer"] == "bp") * [1, 2, 6][cell["split"]]}
+
+    results = make_results(tmp_path / "a", score, reducers=["none", "bp"])
+    t = 3 / math.sqrt(7 / 3)
+    p = frame(results, metrics=["n_kept"], baseline="none").p[1]
+    assert p == pytest.approx(1 - t / math.sqrt(2 + t * t))
+    assert "Corrected" not in tables.render(results, ["n_kept"], baseline="none")
+
+
+def test_a_method_that_failed_everywhere_leaves_the_others_their_ranks(tmp_path):
+    def score(cell):
+        return (
+            {"status": "failed", "accuracy": None} if cell["reducer"] == "knn" else by_reducer(cell)
+        )
+
+    results = make_results(tmp_path / "a", score, "wxyz", ["none", "nn", "knn", "bp"])
+    means, differences, ranks = tables.build(results, baseline="none")
+    assert [cell.text for cell in means.rows[-2][1:]] == ["2.00", "3.00", "–", "1.00"]
+    assert [row[0].text for row in ranks.rows] == ["BP-SVM", "SVM", "NN-SVM"]
+    assert "12 in all" in ranks.notes[0] and "no score: KNN-SVM" in ranks.notes[1]
+    assert "No split has a score" in differences.notes[-1]
+    assert list(frame(results, baseline="none").mean_rank.fillna(0)[:4]) == [2, 3, 0, 1]
+
+
+def test_pairs_are_tested_only_once_friedmans_test_finds_a_difference(results, tmp_path):
+    more = make_results(tmp_path / "a", by_reducer, "wxyz", ["none", "nn", "bp"])
+    few, many = (tables.build(found, baseline="none")[-1] for found in (results, more))
+    assert (few.header[2:], many.header[2:]) == ([], ["p against BP-SVM"])
+
+
+@pytest.mark.parametrize("format", ["text", "markdown", "latex"])
+def test_a_table_says_what_its_cells_are(results, format):
+    assert "row" in (note := tables.render(results, format=format).split("Mean rank")[1])
+    assert "standard deviation over 3 splits" in note
+
+
+def test_an_untuned_solver_is_named_even_behind_a_tuned_reducer(tmp_path):
+    results = make_results(
+        tmp_path / "a", by_reducer, "x", ["none", "bp"], ["smo", "twsvm"], untuned=["twsvm"]
+    )
+    results.reducers["bp"]["tuned"] = True
+    assert tables.build(results)[-1].notes[1:] == [
+        "The column 'none' is not tuned, unlike the others.",
+        "The solver 'twsvm' is not tuned, unlike the others.",
+    ]
+
+
 def test_one_split_gets_no_deviation_and_no_p_value(tmp_path):
     results = make_results(tmp_path / "a", by_reducer, reducers=["none", "bp"], splits=1)
     text = tables.render(results, baseline="none")
@@ -105,7 +154,7 @@ def test_troubled_cells_are_marked_and_incomplete_ones_are_never_best(tmp_path):
         ("60.0", "a", False),
     ]
     assert "rank capped at 512; raise it" in table.notes[-2]
-    assert table.notes[-1] == "Not tuned, unlike the others: capped."
+    assert table.notes[-1] == "The column 'capped' is not tuned, unlike the others."
 
 
 @pytest.mark.parametrize("format", ["text", "markdown", "csv", "latex", "json"])
@@ -211,6 +260,20 @@ def test_the_command_reads_a_tree_and_tells_a_run_from_its_copy(results, tmp_pat
     run = CliRunner().invoke(app, ["table", str(tmp_path), "--raw", "--format", "csv"])
     records = pd.read_csv(io.StringIO(run.stdout))
     assert records.experiment.value_counts().to_dict() == {"demo": 18, "reference/demo": 18}
+
+
+def test_a_folder_of_many_copies_gets_an_overview_that_ends_with_the_users_run(results, tmp_path):
+    for name in ["demo", *"wxyz"]:
+        copied = make_results(tmp_path / "old" / name, by_reducer)
+        export(copied, tmp_path / "reference" / name)
+    shutil.rmtree(tmp_path / "old")
+    run = CliRunner().invoke(app, ["table", str(tmp_path)])
+    titles = [line for line in run.stdout.splitlines() if ": " in line]
+    assert titles == [
+        *(f"{name}: Accuracy (%)" for name in "wxyz"),
+        *("demo: Data sets", "demo: Accuracy (%)"),
+    ]
+    assert "5 of 6" in run.stderr and str(tmp_path / "reference" / "demo") in run.stderr
 
 
 def test_the_command_loads_no_heavy_library_even_if_the_results_name_one(tmp_path):
