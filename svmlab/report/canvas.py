@@ -197,10 +197,12 @@ class Sheet:
         )
         self._grow(0.1 + rows * (0.3 if any("\n" in label for label in labels) else 0.17))
 
-    def colour_bar(self, image: Any, label: str) -> None:
+    def colour_bar(self, image: Any, label: str, extend: str = "neither") -> None:
         height = self.figure.get_figheight()
         shrink = min(1.0, 2.5 / height)
-        bar = self.figure.colorbar(image, ax=self.axes, shrink=shrink, pad=0.02, aspect=22)
+        bar = self.figure.colorbar(
+            image, ax=self.axes, shrink=shrink, pad=0.02, aspect=22, extend=extend
+        )
         bar.set_label(fit(label, 0.7 * shrink * height, 2))
         if isinstance(image.norm, LogNorm):
             log_ticks(bar.ax.yaxis)
@@ -221,6 +223,14 @@ def log_ticks(axis: Axis, inches: float = 3.0) -> None:
     axis.set_major_locator(wide if decades > 0.8 else ticker.MaxNLocator(room - 1))
     axis.set_major_formatter(ticker.StrMethodFormatter("{x:g}"))
     axis.set_minor_locator(ticker.NullLocator())
+
+
+def value_ticks(axes: Axes, values: Sequence[float], inches: float) -> None:
+    """Move the ticks of an x axis of that length to the values, if their labels have room."""
+    places = np.sort(axes.xaxis.get_transform().transform(np.array(values, dtype=float)))
+    labels = [f"{value:g}" for value in values]
+    if (inches * np.diff(places) > _widest(labels) * np.ptp(places)).all():
+        axes.set_xticks(values, labels)
 
 
 def name_ticks(axes: Axes, along: str, values: Sequence[Any], inches: float) -> None:

@@ -104,7 +104,7 @@ def _points(axes: Axes, picture: Picture, inches: float) -> dict[str, Any]:
             key[name] = Line2D([], [], linestyle="", **look)
             key[name].set_markeredgewidth(0.6)
 
-    scatter("left out", ~kept, size, marker="x", color=_DROPPED, markeredgewidth=0.5)
+    scatter("left out", ~kept, size, marker="x", color=_DROPPED, markeredgewidth=size / 8)
     for code, label in enumerate(picture["classes"]):
         scatter(f"class {label}", kept & (codes == code), size, markeredgewidth=0, **mark(code))
     scatter("support vector", picture["support"], 1.7 * size, markeredgewidth=size / 10, **_RING)

@@ -46,12 +46,17 @@ def regression(results: Results) -> Iterator[Drawing]:
         for suffix, page, columns in sheets(results, found, most=4):
             titles = [[*p.title, f"mean RMSE {p.records.rmse.mean():.4g}"] for p, _ in page]
             sheet = Sheet(titles, columns, aspect=0.95)
-            limits = min(pairs.min() for _, pairs in page), max(pairs.max() for _, pairs in page)
+            truth, predicted = np.hstack([pairs for _, pairs in page])
+            room = np.ptp(truth) / 2 or np.inf
+            shown = np.r_[truth, predicted].clip(truth.min() - room, truth.max() + room)
+            limits = shown.min(), shown.max()
             for axes, (_, pairs) in zip(sheet.axes, page, strict=True):
                 _scatter(axes, pairs, limits)
             sheet.title(dataset)
             sheet.label("True value", "Predicted value", shared="xy")
             caption = f"Held-out predictions on {dataset}, pooled over all splits."
+            if (predicted.clip(*limits) != predicted).any():
+                caption += " Crosses at the edges are predictions beyond the axis."
             if any(pairs.shape[1] > MOST_POINTS for _, pairs in page):
                 caption += f" A random {MOST_POINTS:,} are drawn in each panel."
             yield Drawing(dataset + suffix, caption, sheet.figure)
@@ -87,5 +92,8 @@ def _matrix(axes: Axes, counts: Ints, classes: list[str], inches: float) -> Any:
 
 def _scatter(axes: Axes, pairs: Array, limits: tuple[float, float]) -> None:
     drawn = np.random.default_rng(0).permutation(pairs.shape[1])[:MOST_POINTS]
-    axes.plot(*pairs[:, drawn], "o", color=COLOURS[0], markersize=2.5, markeredgewidth=0, alpha=0.5)
+    x, y = pairs[:, drawn]
+    far = y.clip(*limits) != y
+    axes.plot(x[~far], y[~far], "o", color=COLOURS[0], markersize=2.5, markeredgewidth=0, alpha=0.5)
+    axes.plot(x[far], y[far].clip(*limits), "x", color=COLOURS[1], markersize=3)
     axes.plot(limits, limits, color=GREY, linewidth=0.8)

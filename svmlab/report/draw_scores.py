@@ -27,6 +27,8 @@ def kept(results: Results) -> Iterator[Drawing]:
     """Each of the config's metrics against the share of training rows kept."""
     if all(reducer["name"] == "none" for reducer in results.reducers.values()):
         return
+    if not all(key.startswith("reducer.") for key in varied(results)):
+        return  # a line would credit the share with what another key did
     keys = [*row_keys(results), "method"]
     shares = means(results, METRICS["kept_share"]).rename(columns={"mean": "x"})[[*keys, "x"]]
     for metric in dict.fromkeys([main_metric(results), *metrics(results)]):
@@ -115,7 +117,9 @@ def _lines(results: Results, metric: Metric, cells: pd.DataFrame, key: str) -> I
             if log:
                 axes.set_xscale("log")
                 canvas.log_ticks(axes.xaxis, sheet.panel)
-            elif not numeric:
+            if numeric:
+                canvas.value_ticks(axes, cells.x.unique().tolist(), 0.7 * sheet.panel)
+            else:
                 name_ticks(axes, "x", values, 0.75 * sheet.panel)
                 axes.set_xlim(-0.4, len(values) - 0.6)
         sheet.label(key, scores.title(metric), shared="" if numeric else "x")

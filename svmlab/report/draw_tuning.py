@@ -116,6 +116,9 @@ def _traces(sheet: Sheet, searches: Sequence[Search]) -> str:
         (line,) = axes.step(steps, best, where="post", color=GREY, linewidth=0.8, zorder=1)
         axes.plot(steps[search.picked], search.scores[search.picked], **_STAR)
         axes.locator_params("x", integer=True)
+        if not search.metric.higher_is_better and np.nanmax(search.scores) > 4 * best[-1] > 0:
+            axes.set_yscale("log")  # or a few wild errors flatten all the rest
+            canvas.log_ticks(axes.yaxis)
     sheet.label("Evaluation", scores.title(searches[0].metric))
     sheet.legend(key | {"best so far": line, "chosen": Line2D([], [], **_STAR)})
     return "Each point is a setting that the simplex search scored, in order."
@@ -123,9 +126,8 @@ def _traces(sheet: Sheet, searches: Sequence[Search]) -> str:
 
 def _surfaces(sheet: Sheet, searches: Sequence[Search]) -> str:
     metric, image = searches[0].metric, None
-    norm = Normalize()
     mapped = [score for search in searches if len(search.varied) > 1 for score in search.scores]
-    norm.autoscale(np.ma.masked_invalid(mapped))
+    norm, beyond = _scale(pd.Series(mapped, dtype=float), metric)
     for axes, search in zip(sheet.axes, searches, strict=True):
         if len(search.varied) == 1:
             _curve(axes, search, 0.8 * sheet.panel)
@@ -137,11 +139,22 @@ def _surfaces(sheet: Sheet, searches: Sequence[Search]) -> str:
         axes.autoscale(axis="y")
     caption = "The star is the setting chosen."
     if image is not None:
-        sheet.colour_bar(image, scores.title(metric))
+        sheet.colour_bar(image, scores.title(metric), beyond)
         caption += " Lighter is better."
     if any(len(search.varied) > 2 for search in searches):
         caption += " Each cell holds the best score over the parameters not shown."
     return caption
+
+
+def _scale(found: pd.Series, metric: Metric) -> tuple[Normalize, str]:
+    """A colour scale that a few wild scores cannot flatten, and the end that they pass, if any."""
+    low, high = found.min(), found.max()
+    reach = 3 * (high - found if metric.higher_is_better else found - low).quantile(0.75)
+    if not 0 < reach < high - low:
+        return Normalize(low, high), "neither"
+    if metric.higher_is_better:
+        return Normalize(high - reach, high), "min"
+    return Normalize(low, low + reach), "max"
 
 
 def _places(axes: Axes, along: str, column: pd.Series, inches: float) -> Any:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from svmlab.report import scores, statistics
 from svmlab.report.layout import row_header, row_name
-from svmlab.report.summary import row_keys
+from svmlab.report.summary import row_keys, test_name
 from svmlab.report.table import DASH, Table, cells, interval, number, p_phrase, p_value
 from svmlab.spec.metrics import Metric
 from svmlab.store.results import Results
@@ -28,10 +28,9 @@ def difference_table(results: Results, metric: Metric, summary: pd.DataFrame) ->
 
     notes = []
     if compared.p.notna().any():
-        test = "Corrected resampled" if scores.held_out(metric) else "Student's"
         notes.append(
-            f"{test} t-test on paired splits. Each p is adjusted by Holm's method over the "
-            "methods on its data set; intervals are not. A win or loss has p < 0.05."
+            f"By {test_name(metric)} on paired splits. Each p is adjusted by Holm's method over "
+            "the methods on its data set; intervals are not. A win or loss has p < 0.05."
         )
     if compared.pairs.isna().any():
         notes.append(f"{DASH} No split has a score for both the method and the baseline.")

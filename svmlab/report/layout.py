@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from svmlab.report import scores, statistics
-from svmlab.report.summary import BETWEEN_NOTES, note_kind, row_keys
+from svmlab.report.summary import BETWEEN_NOTES, note_kind, row_keys, test_name
 from svmlab.report.table import DASH, Cell, Table, cells, number
 from svmlab.spec.metrics import Metric
 from svmlab.store.results import Results
@@ -47,7 +47,7 @@ def row_name(values: Any) -> list[Cell]:
 
 
 def _tuning_note(noun: str, tuned: pd.Series) -> list[str]:
-    names = [f"'{name}'" for name in tuned.index[~tuned]]
+    names = [f"“{name}”" for name in tuned.index[~tuned]]
     if len(names) in (0, len(tuned)):
         return []
     subject = f"The {noun}s {', '.join(names)} are" if names[1:] else f"The {noun} {names[0]} is"
@@ -118,10 +118,14 @@ class _Block:
             planned = summary[["n", "failed", "missing", "undefined"]].sum(axis=1)
             splits = " to ".join(map(str, dict.fromkeys([planned.min(), planned.max()])))
             notes.append(f"Mean ± standard deviation over {splits} splits.")
-        if "outcome" in summary and summary.outcome.isin(list(_OUTCOMES)).any():
-            notes.append("(+) Significantly better and (-) significantly worse than the baseline.")
+        if "outcome" in summary and summary.outcome.notna().any():
+            notes.append(
+                f"A win (+) or loss (-) against {', '.join(summary.baseline.unique())} has "
+                f"p < 0.05 by {test_name(self.metric)}, after Holm's adjustment."
+            )
         for status, (mark, text) in _PROBLEMS.items():
             if count := summary[status].sum():
                 notes.append(f"({mark}) {text}: {count:,} in all.")
-        notes += [f"({mark}) One such fit notes: {text}" for mark, text in self.remarks.values()]
+        for mark, text in self.remarks.values():
+            notes.append(f"({mark}) One such fit notes: {text.rstrip('.')}.")
         return notes + _tuning_note("column", summary.groupby("method", sort=False).tuned.any())

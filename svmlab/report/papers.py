@@ -34,8 +34,14 @@ class Study:
 
 
 _STUDIES = {
-    "chemsvm": Study("Choosing the kernel: simplex against grid search"),
-    "chemsvm-toxicity": Study("The same search, for regression"),
+    "chemsvm": Study("Choosing the kernel: simplex against grid search", figures=("tuning",)),
+    "chemsvm-toxicity": Study(
+        "The same search, for regression",
+        text=(
+            "A polynomial or sigmoid kernel that wins on 100 training rows can be far out on "
+            "outlying test rows. A few such splits show as a large deviation, and a negative R².",
+        ),
+    ),
     "imbalanced": Study("Class weights against none", "Plain"),
     "label-noise": Study("Reducers when training labels are flipped", figures=("vary",)),
     "multiclass": Study("One-vs-one against one-vs-rest", "One-vs-one"),

@@ -86,6 +86,10 @@ def paired_test(records: pd.DataFrame, gaps: pd.Series, metric: Metric) -> stati
     return statistics.t_test(gaps, overlap if held_out(metric) else 0.0)
 
 
+def test_name(metric: Metric) -> str:
+    return "the corrected resampled t-test" if held_out(metric) else "Student's t-test"
+
+
 def _distinct(notes: pd.Series) -> str:
     """One example of each kind of note in a cell's records."""
     return BETWEEN_NOTES.join({note_kind(note): note for note in notes.unique() if note}.values())

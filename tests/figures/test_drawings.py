@@ -126,7 +126,28 @@ def test_the_regression_scatter_has_the_recorded_error_in_the_users_units(experi
 def test_times_are_drawn_log_log(experiment):
     axes = first(experiment("sizes"), "vary").axes[0]
     assert (axes.get_xscale(), axes.get_yscale()) == ("log", "log")
-    assert marked(axes, "o")[:, 0].tolist() == [50, 100, 400]
+    assert marked(axes, "o")[:, 0].tolist() == list(axes.get_xticks()) == [50, 100, 400]
+
+
+@pytest.mark.parametrize(("key", "count"), [("reducer.k", 1), ("split.train", 0)])
+def test_kept_joins_points_only_over_a_reducers_keys(tmp_path, key, count):
+    results = make_results(tmp_path, lambda _: {}, reducers=["bp"], vary={key: [3, 5]})
+    assert len(list(figures.drawings(results, ["kept"]))) == count
+
+
+def test_one_wild_value_does_not_flatten_a_figure(experiment, monkeypatch):
+    results = experiment("simplex")
+    grid = [{"C": C, "gamma": gamma} for C in (1, 2, 3) for gamma in (1, 2, 3)]
+    errors = [1.0, 1.1, 1.2, 1.3, 1.4, 1.5, 1.6, 1.7, 1000]
+    details = {
+        "predictions": {"truth": [0, 1, 2], "predicted": [0.1, 1.1, 1000]},
+        "trace": [{"settings": s, "score": e} for s, e in zip(grid, errors, strict=True)],
+        "score": "rmse",
+    }
+    monkeypatch.setattr(type(results), "details", lambda *_: details)
+    assert marked(first(results, "regression").axes[0], "x").tolist() == [[2, 3]] * 2
+    mesh = first(results, "tuning").axes[0].collections[0]
+    assert mesh.norm.vmax < 3 and mesh.colorbar.extend == "max"
 
 
 def test_two_varied_keys_make_a_heat_map(experiment):

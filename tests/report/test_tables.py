@@ -63,6 +63,7 @@ def test_a_baseline_adds_the_corrected_test_with_holms_adjustment(results):
     scores, differences, ranks = tables.build(results, baseline="none")
     assert shown(scores)["iris"]["NN-SVM"].marks == "-"
     assert [cell.text for cell in scores.rows[-1]] == ["Win/tie/loss", "–", "0/0/2", "0/2/0"]
+    assert "against SVM has p < 0.05 by the corrected" in scores.notes[1]
     expected = ["iris", "BP-SVM", "+3.00", "[-8.38, +14.38]", "0.374", "tie"]
     assert [cell.text for cell in differences.rows[1]] == expected
     assert "statistic 4.00, p = 0.135" in ranks.notes[0]  # exp(-2)
@@ -84,7 +85,7 @@ def test_only_scores_of_the_test_part_get_the_correction(tmp_path):
     t = 3 / math.sqrt(7 / 3)
     p = frame(results, metrics=["n_kept"], baseline="none").p[1]
     assert p == pytest.approx(1 - t / math.sqrt(2 + t * t))
-    assert "Corrected" not in tables.render(results, ["n_kept"], baseline="none")
+    assert "corrected" not in tables.render(results, ["n_kept"], baseline="none")
 
 
 def test_a_method_that_failed_everywhere_leaves_the_others_their_ranks(tmp_path):
@@ -120,8 +121,8 @@ def test_an_untuned_solver_is_named_even_behind_a_tuned_reducer(tmp_path):
     )
     results.reducers["bp"]["tuned"] = True
     assert tables.build(results)[-1].notes[1:] == [
-        "The column 'none' is not tuned, unlike the others.",
-        "The solver 'twsvm' is not tuned, unlike the others.",
+        "The column “none” is not tuned, unlike the others.",
+        "The solver “twsvm” is not tuned, unlike the others.",
     ]
 
 
@@ -154,7 +155,7 @@ def test_troubled_cells_are_marked_and_incomplete_ones_are_never_best(tmp_path):
         ("60.0", "a", False),
     ]
     assert "rank capped at 512; raise it" in table.notes[-2]
-    assert table.notes[-1] == "The column 'capped' is not tuned, unlike the others."
+    assert table.notes[-1] == "The column “capped” is not tuned, unlike the others."
 
 
 @pytest.mark.parametrize("format", ["text", "markdown", "csv", "latex", "json"])
@@ -227,7 +228,9 @@ def awkward(tmp_path):
     def score(cell):
         return {"accuracy": AWKWARD.index(cell["solver"]) / 9 + cell["split"] / 99, "notes": "γ<1"}
 
-    return make_results(tmp_path / "a_b", score, [*AWKWARD, "x", "y", "z"], solvers=AWKWARD)
+    return make_results(
+        tmp_path / "a_b", score, [*AWKWARD, "x", "y", "z"], solvers=AWKWARD, untuned=["<b>"]
+    )
 
 
 def test_labels_stay_text_in_csv_and_markdown(awkward):
