@@ -11,14 +11,17 @@ import pandas as pd
 
 from svmlab.arrays import Array, Floats
 from svmlab.data.dataset import as_labels
-from svmlab.data.table import NO_NUMBER, NO_TEXT, NOT_AVAILABLE, Table, looks_numeric, tidy
+from svmlab.data.table import NO_NUMBER, NO_TEXT, NOT_AVAILABLE, Table, is_code, looks_numeric, tidy
 
 MAX_LEVELS = 1000
 _DATE = re.compile(
     r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[/.]\d\d?[/.]\d\d(\d\d)?|\d\d?-\d\d?-\d{4}"
     r"|\d\d?[- ][A-Za-z]{3,9}[- ]\d\d(\d\d)?|[A-Za-z]{3,9} \d\d?, \d{4})([ T]\d\d?:.*)?"
 ).fullmatch
-_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|index)($|[\W_]))|[a-z]I[Dd]$").search
+_ID_NAME = re.compile(r"(?i:(^|[\W_])id($|[\W_]))|[a-z]I[Dd]$").search
+_INDEX_NAME = re.compile(r"(?i)(^|[\W_])index($|[\W_])").search
+_WITH_UNIT = r"^[-+]?[\d.,]+ ?([^\d\s]+)$"
+FEW = 10  # so many different numbers, beside words or with a unit, may still be categories
 
 
 def _holds_numbers(column: Any) -> bool:
@@ -62,7 +65,7 @@ def numbers(table: Table, column: Any) -> Floats:
         cell = str(column.iloc[place]).strip()
         if np.isinf(values[place]):
             remedy = "correct it, or leave the cell empty"
-        elif looks_numeric(cell):
+        elif looks_numeric(cell) or re.match(_WITH_UNIT, cell):
             remedy = "write numbers like 1234.5, with no thousands separator or unit"
         else:
             remedy = (
@@ -108,9 +111,10 @@ def is_numeric(column: Any) -> bool:
     counts = _level_counts(column).drop(list(NO_NUMBER), errors="ignore")
     numeric = np.array([bool(looks_numeric(text)) and not _DATE(text) for text in counts.index])
     if not numeric.any():
-        return False
+        units = counts.index.str.extract(_WITH_UNIT)[0]
+        return len(units) > FEW and units.notna().all() and units.nunique() == 1
     figures, words = counts[numeric].sum(), counts[~numeric].sum()
-    return numeric.sum() > 10 or words <= max(1, figures / 10)
+    return numeric.sum() > FEW or words <= max(1, figures / 10)
 
 
 def _level_counts(column: Any) -> Any:
@@ -122,16 +126,15 @@ def _level_counts(column: Any) -> Any:
 def why_no_feature(column: Any, numeric: bool) -> str | None:
     """What is wrong with learning from this column, if anything."""
     is_id = "; name it as `id`, or in `ignore` or `keep`"
-    if _holds_numbers(column):
-        values = column.to_numpy()
-        if np.isnan(values[:1]).all() and np.isnan(values).all():
+    if _ID_NAME(column.name) and FEW <= column.nunique() < column.count():
+        return "looks like an id that repeats; name it as `group` or `id`, or in `ignore` or `keep`"
+    if numeric:
+        if pd.isna(column.iloc[0]) and column.isna().all():
             return "is empty"
-        return f"numbers the rows{is_id}" if _numbers_rows(column.name, values) else None
+        return f"numbers the rows{is_id}" if _numbers_rows(column) else None
     counts = _level_counts(column)
     if counts.index.isin(NO_NUMBER).all() and len(counts) < 2:
         return "is empty"
-    if numeric:
-        return None
     if 2 * sum(map(bool, map(_DATE, counts.index[:100]))) > len(counts[:100]):
         return "holds dates; turn them into numbers, or name it in `ignore`"
     if len(counts) == len(column) > 2:
@@ -141,15 +144,22 @@ def why_no_feature(column: Any, numeric: bool) -> str | None:
     return None
 
 
-def _numbers_rows(name: str, values: Array) -> bool:
-    """Whole numbers, all different, that count the rows or are called an id."""
+def _numbers_rows(column: Any) -> bool:
+    """Whole numbers that count the rows or are called an id. One in 20 may be absent or repeat."""
+    name, plain = column.name, _holds_numbers(column)
+    values = (column if plain else pd.to_numeric(column, errors="coerce")).to_numpy()
     for part in (values[:100], values):  # the first rows rule out nearly every column
-        if np.any(part != np.round(part)) or len(pd.unique(part)) < len(part):
+        present = part[~np.isnan(part)]
+        if np.any(present != np.round(present)):
             return False
-    count, span, steps = len(values), np.ptp(values) + 1, np.diff(values.astype(float))
+        distinct = pd.unique(present)
+        if len(distinct) < 0.95 * len(part):
+            return False
+    count, span, steps = len(distinct), np.ptp(distinct) + 1, np.diff(distinct.astype(float))
     in_order = bool(np.all(steps > 0) or np.all(steps < 0))
-    if _ID_NAME(name) and (in_order or count >= 20 or "id" in name.lower()):
+    padded = not plain and any(map(is_code, identifiers(column)))
+    if padded or _ID_NAME(name) or (_INDEX_NAME(name) and (in_order or count >= 20)):
         return True
     if count >= 20:
-        return span == count or (in_order and span < 2 * count)
-    return count >= 4 and in_order and span == count and values.min() in (0, 1)
+        return span <= len(values) or (in_order and span < 2 * count)
+    return count >= 4 and in_order and span == count and distinct.min() in (0, 1)

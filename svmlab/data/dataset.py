@@ -162,7 +162,7 @@ class Dataset:
         parts.append(f"{self.width:,} column{'s' * (self.width != 1)}")
         parts[-1] += f" ({', '.join(facts)})" if facts else ""
         if self.groups is not None:
-            parts.append(f"{len(np.unique(self.groups)):,} groups")
+            parts.append(f"{len(np.unique(self.groups[: len(self) - self.n_test])):,} groups")
         if self.task == "regression":
             values = f"from {self.y.min():g} to {self.y.max():g}"
         else:

@@ -18,21 +18,20 @@ MAX_DENSE_CELLS = 50_000_000  # of a sparse ARFF file with categories, which is 
 _ATTRIBUTE = r"""(?im)^([ \t]*@attribute\s+(?:'[^'\n]*'|"[^"\n]*"|[^\s{]+))[ \t]*"""
 
 
-def _split(source: str, data: bytes) -> tuple[str, str]:
+def _split(source: str, text: str) -> tuple[str, str]:
     """The declarations, and what follows `@data`."""
-    text = data.decode()
     if not (mark := re.search(r"(?im)^[ \t]*@data\b.*", text)):
         raise InputError(f"{source} has no @data line")
     return text[: mark.start()], text[mark.end() :]
 
 
-def read_arff(source: str, data: bytes) -> Table:
-    head, body = _split(source, data)
+def read_arff(source: str, text: str) -> Table:
+    head, body = _split(source, text)
     head = re.sub(_ATTRIBUTE, r"\1 ", head)
     head = re.sub(_ATTRIBUTE + r"(?<=\s)integer\b.*", r"\1 real", head)  # liac-arff would truncate
     head = re.sub(_ATTRIBUTE + r"(?<=\s)date\b.*", r"\1 string", head)
-    numbered = enumerate((text.strip() for text in body.split("\n")), head.count("\n") + 1)
-    starts = {line: text[0] for line, text in numbered if text[:1] not in "%"}
+    numbered = enumerate(map(str.strip, body.split("\n")), head.count("\n") + 1)
+    starts = {line: row[0] for line, row in numbered if row[:1] not in "%"}
     if not starts:
         raise InputError(f"{source} has a header but no rows")
     attributes = _decode(source, head + "@data\n", arff.DENSE)["attributes"]
@@ -78,8 +77,8 @@ def _sparse(rows: list[dict[int, Any]], width: int) -> Any:
     return sparse.csr_array((values, indices, ends), shape=(len(rows), width)).sorted_indices()
 
 
-def read_keel(source: str, data: bytes) -> Table:
-    head, body = _split(source, data)
+def read_keel(source: str, text: str) -> Table:
+    head, body = _split(source, text)
     declared = re.findall(r"(?im)^[ \t]*@attribute\s+('[^'\n]*'|[^\s{]+)[ \t]*(\{)?", head)
     names = unique_names([name.strip("'") for name, _ in declared])
     table = read_delimited(source, ("\n" * head.count("\n") + body).encode(), False, ",")

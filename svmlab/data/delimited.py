@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import csv
-import io
 import re
 import sys
 import warnings
@@ -12,15 +11,22 @@ from collections.abc import Collection, Container, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from svmlab.data.table import NO_NUMBER, Table, looks_numeric, unique_names
+from svmlab.data.table import (
+    NO_NUMBER,
+    Table,
+    Text,
+    is_code,
+    looks_numeric,
+    open_text,
+    unique_names,
+)
 from svmlab.errors import InputError
 
-Text = bytes | Path  # given a path, pandas reads on all cores
 Rows = dict[int, list[str]]  # by line; no blank ones
 
 SAMPLE_ROWS = 200
@@ -28,7 +34,6 @@ SAMPLE_CELLS = 100_000
 WIDE = 200  # columns from which telling pandas every spelling of a missing number costs too much
 _DECIMAL_COMMA = re.compile(r"[-+]?(0,\d+|\d{4,},\d+|\d+,(\d\d?|\d{4,}))([eE][-+]?\d+)?").fullmatch
 _DECIMAL_POINT = re.compile(r"[-+]?\d*\.\d+([eE][-+]?\d+)?").fullmatch
-_CODE = re.compile(r"0\d+").fullmatch
 _TOTAL = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.IGNORECASE).fullmatch
 
 
@@ -54,7 +59,7 @@ def read_delimited(
     cells = [cell for row in body for cell in row]
     comma = any(map(_DECIMAL_COMMA, cells)) and not any(map(_DECIMAL_POINT, cells))
     words = {place for place in used if not _is_numeric(columns[place][1:])}
-    codes = {place for place in used if any(map(_CODE, columns[place][1:]))}
+    codes = {place for place in used if any(map(is_code, columns[place][1:]))}
     missing = NO_NUMBER if width <= WIDE else {"", *cells}.intersection(NO_NUMBER)
     reader = _Reader(data, separator, first_line, width, used, words, codes, list(missing))
     table = Table(
@@ -78,13 +83,9 @@ def _stands_out(cells: list[str]) -> bool:
     return is_word and first not in rest and 4 * len(set(rest)) < len(rest)
 
 
-def _open(data: Text) -> BinaryIO:
-    return data.open("rb") if isinstance(data, Path) else io.BytesIO(data)
-
-
 def _split(data: Text, separator: str, wanted: Container[int]) -> Iterator[tuple[int, list[str]]]:
     """The number and cells of each wanted row."""
-    with io.TextIOWrapper(_open(data), encoding="utf-8-sig") as file:
+    with open_text(data) as file:
         lines = (text.replace("\t", " ").strip() for text in file) if separator == " " else file
         for line, text in enumerate(lines, 1):
             if line in wanted or '"' in text:  # a quoted cell may take further lines with it
@@ -113,12 +114,12 @@ def _usual_width(rows: Iterable[list[str]]) -> int:
 
 def _separator(data: Text) -> str:
     """The one that cuts the most rows into equally many cells. Spaces are the last resort."""
-    with _open(data) as file:
+    with open_text(data) as file:
         lines = list(islice(file, SAMPLE_ROWS))
-    unquoted = [re.sub(rb'"[^"]*"', b"q", line) for line in lines if line.strip()]
+    unquoted = [re.sub(r'"[^"]*"', "q", line) for line in lines if line.strip()]
     shares = {}
     for separator in "\t;,|":
-        counts = Counter(line.count(separator.encode()) for line in unquoted)
+        counts = Counter(line.count(separator) for line in unquoted)
         if 2 * counts.pop(0, 0) <= len(unquoted) and counts:
             shares[separator] = max(counts.values())
     if shares:
@@ -204,6 +205,8 @@ class _Reader:
         suspects = frame.index[(frame[self.used[-1]].isna() | outside).to_numpy()]
         if blank := self._check_rows(table, set(suspects)):
             frame = frame.drop(index=blank)
+            last_line = frame.index.max()
+            table.gaps = [line for line in blank if line < last_line]
         frame = frame[list(self.used)].set_axis(table.names, axis=1)
         first = frame.iloc[:, 0]
         if len(first) and _TOTAL(last := str(first.iloc[-1]).strip()) and (first == last).sum() < 2:
@@ -212,12 +215,16 @@ class _Reader:
 
     def _parse(self, table: Table, forced: set[int]) -> Any:
         text = forced | self.words
-        with _open(self.data) as file:  # skipping spaces slows pandas by a quarter
-            padded = f"{self.separator} ".encode() in file.read(2**20)
         try:
-            with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+            with (
+                open_text(self.data) as file,
+                warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning),
+            ):
+                padded = f"{self.separator} " in file.read(2**20)  # skipping spaces slows pandas
+                in_place = isinstance(self.data, Path) and file.newlines in ("\n", "\r\n")
+                file.seek(0)
                 return pd.read_csv(
-                    self.data if isinstance(self.data, Path) else io.BytesIO(self.data),
+                    self.data if in_place else file,  # pandas miscounts lines that end in a lone CR
                     compression=None,
                     sep=r"\s+" if self.separator == " " else self.separator,
                     decimal=table.decimal,

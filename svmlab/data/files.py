@@ -14,9 +14,9 @@ from scipy import sparse
 
 from svmlab.arrays import Array
 from svmlab.data import columns
-from svmlab.data.dataset import Dataset, Raw, is_frame, is_sparse
+from svmlab.data.dataset import Dataset, Raw, as_labels, is_frame, is_sparse, listing
 from svmlab.data.formats import read_table, reading
-from svmlab.data.layout import Layout, conform, load_cells, read_like, rows_of, widen
+from svmlab.data.layout import Layout, Part, conform, load_cells, read_like, rows_of, widen
 from svmlab.data.table import Column, Table
 from svmlab.errors import InputError
 
@@ -49,15 +49,19 @@ def read_dataset(
         with reading(test := Path(test)):
             other = read_like(test, layout, options.header, options.sheet)
             layout = widen(layout, other)
-            tested = conform(other, replace(layout, group=None), task)
-    parts = [rows_of(table, frame, layout, task), *([] if test is None else [tested])]
+            tested = conform(other, layout, task)
+    parts = [rows_of(table, frame, layout, task)]
+    if test is not None:
+        _note_mismatch(other, parts[0], tested, layout, task)
+        parts.append(tested)
     features = _stack([part.features for part in parts])
     if is_sparse(features) and 2 * features.nnz >= features.shape[0] * features.shape[1]:
         features = features.toarray()
     sizes = [part.features.shape[0] for part in parts]
     groups = None
     if parts[0].groups is not None:  # a test file is one side of the only split, so one group
-        groups = np.pad(parts[0].groups, (0, sum(sizes[1:])), constant_values=sizes[0])
+        codes = parts[0].groups.codes.astype(int)
+        groups = np.pad(codes, (0, sum(sizes[1:])), constant_values=sizes[0])
     dataset = Dataset(
         name=Path(re.sub(r"(?i)\.(gz|bz2|xz|zip)$", "", path.name)).stem,
         features=features,
@@ -71,6 +75,17 @@ def read_dataset(
         layout=asdict(layout),
     )
     return dataset.for_task(task)
+
+
+def _note_mismatch(test: Table, learned: Part, tested: Part, layout: Layout, task: str) -> None:
+    """Says what would make the test file's score too high or too low."""
+    if tested.groups is not None and (both := sorted({*tested.groups} & {*learned.groups})):
+        test.note(f"{layout.group!r} = {listing(both, 5)} also in training, which flatters scores")
+    if task == "classification":
+        count = learned.features.shape[0]
+        y = as_labels(_join([learned.y, tested.y], [count, tested.features.shape[0]]))
+        if len(new := np.setdiff1d(y[count:], y[:count])):
+            test.note(f"has classes that the training file lacks: {listing(new, 5)}")
 
 
 def _roles(table: Table, options: Options) -> dict[str, list[str]]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import bz2
-import codecs
 import csv
 import gzip
 import io
@@ -25,62 +24,39 @@ from svmlab.data.dataset import listing
 from svmlab.data.declared import read_arff, read_keel
 from svmlab.data.delimited import SAMPLE_ROWS, read_delimited
 from svmlab.data.libsvm import is_libsvm, read_libsvm
-from svmlab.data.table import Table
+from svmlab.data.table import Table, Text, open_text
 from svmlab.errors import InputError
 
 ALWAYS_UNPACKED = 256 * 2**20  # bytes
 MAX_EXPANSION = 200  # beyond that size, as a multiple of the packed size
 MAX_SHEET_CELLS = 100_000_000
-LARGE = 2**20
+_WORKBOOK = "xl/workbook.xml"
 _ZIP, _OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _COMPRESSED: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZh": bz2, b"\xfd7zXZ": lzma}
 _DAMAGE = (EOFError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, csv.Error, SyntaxError)
 
 
 def read_table(path: Path, header: bool | None = None, sheet: str | None = None) -> Table:
-    source = str(path)
-    if sheet is None and _is_large_table(path):
-        return read_delimited(source, path, header)
-    data = _unpack(path)
-    if data.startswith(_ZIP):
-        is_excel = "xl/workbook.xml" in zipfile.ZipFile(io.BytesIO(data)).namelist()
-        if is_excel:
-            return _read_xlsx(source, data, header, sheet)
+    source, data = str(path), _unpack(path)
+    archive = data if isinstance(data, bytes) and data.startswith(_ZIP) else None
+    if archive and _WORKBOOK in zipfile.ZipFile(io.BytesIO(archive)).namelist():
+        return _read_xlsx(source, archive, header, sheet)
     if sheet is not None:
         raise InputError(f"sheet: {source} is not an xlsx workbook")
-    if data.startswith(_ZIP):
-        return _read_npz(source, data)
-    if data.startswith(_OLD_EXCEL):
-        raise InputError(f"{source} is an old or locked Excel file; save it as xlsx or CSV")
-    data = data.removeprefix(codecs.BOM_UTF8)
-    if b"\n" not in data:
-        data = data.replace(b"\r", b"\n")
-    head = _head(data)
-    if _is_declared(head):
-        is_keel = ".dat" in path.name.lower() and ".arff" not in path.name.lower()
-        is_keel = is_keel or re.search(rb"(?im)^@(input|output)", data) is not None
-        return (read_keel if is_keel else read_arff)(source, data)
-    return read_libsvm(source, data) if is_libsvm(head) else read_delimited(source, data, header)
-
-
-def _head(data: bytes) -> list[bytes]:
-    lines = (line.strip() for line in io.BytesIO(data))
-    return list(islice((line for line in lines if line[:1] not in b"%#"), 20))
-
-
-def _is_declared(head: list[bytes]) -> bool:
-    return bool(head) and head[0].lower().startswith(b"@relation")
-
-
-def _is_large_table(path: Path) -> bool:
-    """Whether this is delimited text that is better read in place than from memory."""
-    if path.stat().st_size <= LARGE:
-        return False
-    with path.open("rb") as file:
-        start = file.read(LARGE).removeprefix(codecs.BOM_UTF8)
-    if start.startswith((_ZIP, _OLD_EXCEL, *_COMPRESSED)) or b"\n" not in start:
-        return False
-    return not (_is_declared(head := _head(start)) or is_libsvm(head))
+    if archive:
+        return _read_npz(source, archive)
+    with open_text(data) as file:
+        head = list(islice((line for line in map(str.strip, file) if line[:1] not in "%#"), 20))
+        is_declared = bool(head) and head[0].lower().startswith("@relation")
+        if not (is_declared or is_libsvm(head)):
+            return read_delimited(source, data, header)
+        file.seek(0)
+        text = file.read()
+    if not is_declared:
+        return read_libsvm(source, text.encode())
+    is_keel = ".dat" in path.name.lower() and ".arff" not in path.name.lower()
+    is_keel = is_keel or re.search(r"(?im)^@(input|output)", text) is not None
+    return (read_keel if is_keel else read_arff)(source, text)
 
 
 @contextmanager
@@ -101,9 +77,15 @@ def reading(path: Path) -> Iterator[None]:
         raise InputError(f"{path} cannot be read: {cause}") from None
 
 
-def _unpack(path: Path) -> bytes:
-    """The file's bytes, out of gzip, bzip2, xz or a zip of one file."""
-    data = path.read_bytes()
+def _unpack(path: Path) -> Text:
+    """The file's bytes, out of gzip, bzip2, xz or a zip of one file. Plain text stays on disk."""
+    with path.open("rb") as file:
+        data = file.read(8)
+        if data.startswith(_OLD_EXCEL):
+            raise InputError(f"{path} is an old or locked Excel file; save it as xlsx or CSV")
+        if file.seekable() and not data.startswith((_ZIP, *_COMPRESSED)):
+            return path
+        data += file.read()
     limit = max(ALWAYS_UNPACKED, MAX_EXPANSION * len(data))
     too_large = InputError(
         f"{path} unpacks to over {limit // 2**20:,} MB, the limit for its size; unpack it first"
@@ -123,7 +105,7 @@ def _unpack(path: Path) -> bytes:
     if any(member.flag_bits & 1 for member in archive.infolist()):
         raise InputError(f"{path} needs a password; unpack it first")
     names = [name for name in archive.namelist() if not re.search(r"/$|^__MACOSX/", name)]
-    if "xl/workbook.xml" in names or all(name.endswith(".npy") for name in names):
+    if _WORKBOOK in names or all(name.endswith(".npy") for name in names):
         return data
     if len(names) > 1:
         raise InputError(f"{path} holds several files ({listing(names, 4)}); unpack the one to use")

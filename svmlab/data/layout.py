@@ -42,7 +42,7 @@ class Part:
     y: Array | None
     ids: Array | None
     id_name: str | None
-    groups: Array | None
+    groups: Any  # a Categorical, or None
     notes: list[str]
 
 
@@ -60,7 +60,10 @@ def read_rows(
 ) -> Part:
     """Every row of a file to predict, with the training file's features. Labels are not read."""
     with reading(path := Path(path)):
-        return conform(read_like(path, layout, None, sheet), layout, None, id)
+        rows = conform(table := read_like(path, layout, None, sheet), layout, None, id)
+    if table.gaps:
+        table.note(f"no prediction for an empty row ({table.unit} {listing(table.gaps, 5)})")
+    return rows
 
 
 def read_like(path: Path, layout: Layout, header: bool | None, sheet: str | None) -> Table:
@@ -102,12 +105,12 @@ def conform(table: Table, layout: Layout, task: str | None, id: Column | None = 
         categories=[spelling[name] for name in layout.categories],
         target=spelling[str(layout.target)] if task else None,
         id=own_id or spelling.get(str(layout.id)),
-        group=None,
+        group=spelling.get(str(layout.group)) if task else None,
     )
     part = rows_of(table, load_cells(table, local, local.categories), local, task)
     if is_frame(part.features):
         part.features.columns = layout.features
-    return part
+    return replace(part, id_name=own_id or layout.id)
 
 
 def _match(table: Table, layout: Layout, own_id: str | None) -> dict[str, str]:
@@ -153,9 +156,9 @@ def rows_of(table: Table, frame: Any, layout: Layout, task: str | None) -> Part:
     else:
         features = _sparse_features(table, layout)[labelled]
     ids = columns.identifiers(frame[layout.id]) if layout.id else None
-    groups = columns.categories(frame[layout.group]).codes.astype(int) if layout.group else None
-    if groups is not None and groups.min() < 0:
-        raise table.error(frame.index[groups.argmin()], f"no {layout.group!r} to group the row by")
+    groups = columns.categories(frame[layout.group]) if layout.group else None
+    if groups is not None and len(lacking := frame.index[groups.isna()]):
+        raise table.error(lacking[0], f"no {layout.group!r} to group the row by")
     return Part(features, y, ids, layout.id, groups, table.notes)
 
 

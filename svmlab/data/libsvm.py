@@ -13,12 +13,12 @@ from scipy import sparse
 from svmlab.data.table import Table
 
 MAX_INDEX = 5_000_000
-_PAIR = re.compile(rb"(qid|-?\d+):[^:,;]+").fullmatch
+_PAIR = re.compile(r"(qid|-?\d+):[^:,;]+").fullmatch
 
 
-def is_libsvm(head: list[bytes]) -> bool:
+def is_libsvm(head: list[str]) -> bool:
     """Whether most of these lines are a label, or none, and then only index:value pairs."""
-    rows = [line.partition(b"#")[0].split()[:20] for line in head]
+    rows = [line.partition("#")[0].split()[:20] for line in head]
     rows = [row for row in rows if len(row) > 1 or _PAIR(row[0])]
     return bool(rows) and 2 * sum(all(map(_PAIR, row[1:])) for row in rows) >= len(rows)
 

@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import difflib
+import io
 import re
 import unicodedata
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from pathlib import Path
+from typing import Any, TextIO, TypeAlias
 
 from svmlab.data.dataset import listing
 from svmlab.errors import InputError
 
 Column: TypeAlias = str | int  # a name, or a position from 1 (from the end if negative)
+Text: TypeAlias = bytes | Path  # given a path, pandas reads on all cores
 
 NO_TEXT = ("", "?", "<null>")
 NOT_AVAILABLE = ("NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NAN", "NULL", "null")
@@ -22,6 +25,12 @@ NO_NUMBER = (*NO_TEXT, *NOT_AVAILABLE, "na", "None", "none", "-", ".")
 looks_numeric = re.compile(
     r"[-+−]?[$€£]?([.,]?\d[\d.,'\s]*([eE][-+]?\d+)?|[Ii]nf(inity)?)\s?[%$€£]?"
 ).fullmatch
+is_code = re.compile(r"0\d+").fullmatch  # such as 007, which must keep its zeros
+
+
+def open_text(data: Text) -> TextIO:
+    file = data.open("rb") if isinstance(data, Path) else io.BytesIO(data)
+    return io.TextIOWrapper(file, encoding="utf-8-sig")
 
 
 def tidy(text: str) -> str:
@@ -59,6 +68,7 @@ class Table:
     decimal: str = "."
     unit: str = "line"
     notes: list[str] = field(default_factory=list)
+    gaps: Sequence[int] = ()  # the empty rows between others, once loaded
 
     def error(self, line: int, message: str) -> InputError:
         return InputError(f"{self.source}, {self.unit} {line}: {message}")

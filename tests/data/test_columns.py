@@ -78,6 +78,9 @@ def test_rows_with_no_label_are_left_out_and_counted(read):
         (lambda row: row, "`id`"),
         (lambda row: 500 + row * 7 % 30, "`id`"),
         (lambda row: row + row // 5, "`id`"),
+        (lambda row: f"{7 * row + 100:05d}", "`id`"),
+        (lambda row: "" if row == 7 else row, "`id`"),
+        (lambda row: row - (row == 7), "`id`"),
         (lambda row: f"2024-05-{10 + row % 3}", "dates"),
         (lambda row: f"{10 + row % 3}.05.2024", "dates"),
         (lambda row: "", "empty"),
@@ -91,6 +94,38 @@ def test_ids_row_numbers_and_dates_are_no_features_unasked(read, cell, advice):
     assert advice in dataset.notes[0]
     assert read(text, keep=["odd"]).columns == ("x", "odd")
     assert read(text, ignore=["odd"]).notes == ()
+
+
+def test_a_footer_does_not_hide_row_numbers(read):
+    text = "no,x,y\n" + "".join(f"{row},{row % 7},{row // 15}\n" for row in range(30))
+    assert read(text + "Source: lab,,\n").columns == ("x",)
+
+
+@pytest.mark.parametrize("patient", ["{}", "P{}"])
+def test_an_id_that_repeats_suggests_group(read, patient):
+    rows = (f"{patient.format(row // 3)},{row % 7},{row // 15}\n" for row in range(30))
+    text = "patient_id,x,y\n" + "".join(rows)
+    assert read(text).columns == ("x",)
+    assert "`group`" in read(text).notes[0]
+    assert read(text.replace("patient_id", "pain index")).notes == ()
+
+
+def test_measurements_with_a_unit_are_no_categories(read):
+    def weights(count):
+        return "weight,y\n" + "".join(f"{row % count}.5 kg,{row % 2}\n" for row in range(40))
+
+    with pytest.raises(InputError, match=r"line 2: '0\.5 kg'.*unit"):
+        read(weights(15))
+    assert read(weights(3)).layout["categories"] == ["weight"]
+
+
+def test_a_test_file_that_shares_groups_or_has_other_classes_is_reported(read):
+    train = "who,x,y\nann,1.5,0\nbo,2.5,1\ncy,0.5,1\n"
+    apart = read(train, "who,x,y\ndi,1.5,0\nel,2.5,1\n", group="who")
+    assert apart.notes == () and "3 groups" in apart.summary()
+    assert read(train, "x,y\n1.5,0\n", group="who").notes == ()
+    assert "'who' = bo also" in read(train, "who,x,y\nbo,1.5,0\n", group="who").notes[0]
+    assert "training file lacks: -1" in read(train, "x,y\n1.5,-1\n2,1\n", id="who").notes[0]
 
 
 def test_numbers_that_are_categories(read):
@@ -129,6 +164,17 @@ def test_rows_to_predict_need_no_label_and_none_is_dropped(read, tmp_path):
         (tmp_path / "new").write_text(text)
         rows = read_rows(tmp_path / "new", layout)
         np.testing.assert_array_equal(rows.features, [[1, 2], [np.nan, np.nan]])
+
+
+def test_ids_matched_by_position_keep_their_name(read, tmp_path):
+    (tmp_path / "new").write_text("00200,1.5,red,7\n00201,2.5,red,3\n")
+    assert read_rows(tmp_path / "new", layout_of(read(TABLE, id=1))).id_name == "sample"
+
+
+def test_an_empty_row_among_those_to_predict_is_reported(read, tmp_path):
+    layout = layout_of(read("a,b,y\n1.5,2,u\n2.5,7,v\n"))
+    (tmp_path / "new").write_text("a,b\n1,2\n,\n3,4\n\n")
+    assert read_rows(tmp_path / "new", layout).notes[0].endswith("an empty row (line 3)")
 
 
 def test_the_training_file_tells_whether_a_few_rows_of_text_have_a_header(read, tmp_path):

@@ -35,6 +35,7 @@ SAVED = {
     "wavelengths": "400,402,404,label\n" + BODY,
     "numpy header": ("# " + CSV).replace(",", " "),
     "windows": "\ufeff" + CSV.replace("\n", "\r\n"),
+    "doubled returns": CSV.replace("\n", "\r\r\n"),
     "old mac": CSV.replace("\n", "\r"),
     "quoted": "".join(",".join(f'"{cell}"' for cell in row) + "\n" for row in ROWS),
     "title": "Trial 4, spring\n\n" + CSV,
@@ -49,6 +50,9 @@ SAVED = {
     "keel": f"@relation r\n{ATTRIBUTES.replace('real', 'real[0, 4]')}@attribute label{{yes, no}}\n"
     f"@inputs width, count, tilt\n@outputs label\n@data\n{BODY}",
 }
+SAVED["arff from windows"] = "\ufeff" + SAVED["arff"].replace("\n", "\r\n")
+SAVED["windows, no header"] = "\ufeff" + BODY.replace("\n", "\r\n")
+SAVED["old mac, with a title"] = SAVED["title"].replace("\n", "\r")
 
 
 def dense(dataset):
@@ -61,11 +65,9 @@ def assert_clean(dataset):
 
 
 @pytest.mark.parametrize("way", SAVED)
-@pytest.mark.parametrize("large", [False, True])
-def test_text_reads_the_same_however_it_was_saved(read, way, large, monkeypatch):
-    if large:
-        monkeypatch.setattr(formats, "LARGE", 60)
-    assert_clean(dataset := read(SAVED[way]))
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_text_reads_the_same_however_it_was_saved(read, way, pack):
+    assert_clean(dataset := read(pack(SAVED[way].encode())))
     assert dataset.fingerprint == read(CSV).fingerprint
 
 
