@@ -72,9 +72,10 @@ def _report(about: dict[str, Any], converged: bool) -> str:
         f"{k}={f'{v:.4g}' if isinstance(v, float) else v}" for k, v in about["params"].items()
     )
     kept = f", of which {about['reducer']} kept {about['n_kept']:,}" * (about["reducer"] != "none")
+    support = f"; {about['n_support']:,} support vectors" * bool(about["n_support"])
     lines = [
         f"Model: {' '.join([about['solver'], *chosen])}" + " (not converged)" * (not converged),
-        f"Trained on {about['n_train']:,} rows{kept}; {about['n_support']:,} support vectors",
+        f"Trained on {about['n_train']:,} rows{kept}{support}",
         f"{_protocol(about['split'])}:",
     ]
     usual = ["accuracy", "balanced_accuracy", "auc", "rmse", "mae", "r2"]

@@ -46,7 +46,7 @@ def _methods(plan: Plan, role: str, methods: dict[str, Method]) -> dict[str, Any
     return found
 
 
-def series_entries(plan: Plan) -> list[dict[str, Any]]:
+def _series_entries(plan: Plan) -> list[dict[str, Any]]:
     return [
         {
             "series": series.work.id,
@@ -54,13 +54,17 @@ def series_entries(plan: Plan) -> list[dict[str, Any]]:
             "vary": series.vary,
             "splits": splitting.count(series.split),
             "permutations": plan.config.permute,
+            "data": series.problem.data.fingerprint,
+            "split": vars(series.split),
+            "noise": series.work.noise,
+            "recipe": series.recipe.resolved(),
         }
         for series in plan.series
     ]
 
 
 def manifest(plan: Plan, environment: dict[str, Any]) -> dict[str, Any]:
-    """Settings that `vary` changes are given as in its first combination."""
+    """Each series of `plan` has its own settings. The other parts give the first series'."""
     config, first = plan.config, plan.config.variants[0]
     leading = {series.labels["dataset"]: series for series in reversed(plan.series)}
     return {
@@ -82,7 +86,7 @@ def manifest(plan: Plan, environment: dict[str, Any]) -> dict[str, Any]:
         "datasets": {k: _dataset(leading[k], entry.name) for k, entry in first.datasets.items()},
         "reducers": _methods(plan, "reducer", first.reducers),
         "solvers": _methods(plan, "solver", first.solvers),
-        "plan": series_entries(plan),
+        "plan": _series_entries(plan),
     }
 
 

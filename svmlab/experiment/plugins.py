@@ -76,8 +76,9 @@ def check(method: Method, role: str, folder: Path) -> str | None:
         raise InputError(f"{path} is no reducer: it needs fit_resample(X, y).")
     if role == "solver" and not (issubclass(kind, BaseEstimator) and hasattr(kind, "predict")):
         raise InputError(f"{path} is no solver: it needs BaseEstimator as a base, and predict.")
-    settings = {key: value for key, value in method.settings.items() if key != "add_back"}
-    settings |= {key: values[0] for key, values in method.candidates.items()}
+    given = method.settings | {key: values[0] for key, values in method.candidates.items()}
+    own = (key for key in given if key != "add_back" and "__" not in key)  # step__C is a part's
+    settings = {key: given[key] for key in own}
     known = inspect.signature(kind).parameters
     if all(parameter.kind != parameter.VAR_KEYWORD for parameter in known.values()):
         for key in settings.keys() - known.keys():

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -49,6 +50,17 @@ class Recipe:
         """Each key that is tuned, with its candidates in words."""
         return describe(self.solver, self.reducer, self.tune)
 
+    def resolved(self) -> dict[str, Any]:
+        """As results and models store it."""
+        return {
+            "reducer": self.reducer.resolved(),
+            "solver": self.solver.resolved(),
+            "tune": vars(self.tune),
+            "ranges": self.tuned,
+            "scale": self.scale,
+            "seed": self.seed,
+        }
+
 
 class _OnlyNormal(Dataset):
     """Rows of one class, which is the usual material for a novelty detector."""
@@ -92,7 +104,7 @@ def load_problem(entry: DatasetEntry, label: str, task: str) -> Problem:
             count = len(data.classes)
             raise InputError(f"{label} has {count} classes, so it has no `positive`. Remove it.")
         return Problem(data, data.codes)
-    sizes = np.bincount(data.codes, minlength=2)
+    sizes = np.bincount(data.codes[: len(data) - data.n_test], minlength=2)
     smaller = int(sizes[1] <= sizes[0])
     positive = smaller if entry.positive is None else data.code_of(entry.positive, "positive")
     return Problem(data, data.codes, positive, normal)

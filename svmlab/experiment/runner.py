@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from svmlab.errors import InputError
-from svmlab.experiment import manifest
+from svmlab.experiment import manifest, plugins
 from svmlab.experiment.plan import Plan, Series, Task, make_plan
 from svmlab.experiment.progress import Progress, say
 from svmlab.experiment.versions import environment
@@ -66,14 +66,16 @@ def _say_superseded(earlier: dict[str, Any], keys: set[str], saved: dict[str, Re
     dropped = {cell["key"] for cell in planned(earlier["plan"])} - keys
     if count := sum(saved[key].get("status") != "failed" for key in dropped & saved.keys()):
         say(
-            f"This run supersedes {count:,} earlier records, as the config, the data or the code "
-            "has changed. They stay in the folder, but out of the tables."
+            f"This run supersedes {count:,} earlier record{'s' * (count > 1)}, as the config, the "
+            "data or the code has changed. They stay in the folder, but out of the tables."
         )
 
 
 def _fit(plan: Plan, todo: dict[str, tuple[Series, Task]], writer: Writer, options: Options) -> str:
     from svmlab.experiment.dispatch import outcomes
 
+    if plan.sources:  # another config's modules of the same names may have been imported since
+        plugins.install(plan.config.folder, plan.sources)
     problems = {series.problem.key: series.problem for series, _ in todo.values()}
     writer.add_datasets({key: manifest.truth(problem) for key, problem in problems.items()})
     statuses: Counter[str] = Counter()

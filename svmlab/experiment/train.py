@@ -112,9 +112,8 @@ def _about(series: Series, trained: Trained, records: list[dict[str, Any]]) -> d
     return {
         "svmlab": svmlab.__version__,
         **series.labels,
-        "scale": series.recipe.scale,
-        "seed": series.recipe.seed,
-        "settings": [series.recipe.reducer.resolved(), series.recipe.solver.resolved()],
+        "data": series.problem.data.fingerprint,
+        "recipe": series.recipe.resolved(),
         "params": fitted.params,
         "n_kept": len(fitted.kept),
         "n_support": len(fitted.support),

@@ -57,8 +57,11 @@ class DatasetEntry:
 
 
 def expand(node: Node, role: str) -> Node:
-    """An entry as a mapping: a bare word is its name, or a data file's path."""
+    """An entry as a mapping: a bare word is its name, or a data file's path. A solver with no
+    name is smo."""
     if isinstance(node.value, dict):
+        if role == "solver" and not node.value.keys() & {"name", "estimator", "params"}:
+            return node.holding({"name": Node("smo", node.origin, role, "smo"), **node.value})
         return node
     is_file = role == "dataset" and re.search(r"[./\\]", node.text)
     if node.value is None and node.text:
@@ -73,7 +76,8 @@ def _spec(entry: Node, role: str) -> MethodSpec:
     node = entry.value["name"]
     name = node.checked(TEXT).lower()
     if name not in CATALOGUES[role]:
-        raise node.error(f"unknown {role} {node.text!r}. {suggestion(name, CATALOGUES[role])}")
+        hint = suggestion("smo" if name in ("svm", "svc", "c-svc") else name, CATALOGUES[role])
+        raise node.error(f"unknown {role} {node.text!r}. {hint}")
     return CATALOGUES[role][name]
 
 

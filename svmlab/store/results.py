@@ -1,8 +1,9 @@
 """Reading an experiment's folder, which holds (format 1):
 
 - `experiment.json`: the config as resolved, the environment, what was read, and the `plan`. Each
-  entry of the plan is a series: one data set × reducer × solver × values of `vary`. Its records
-  have the keys `<series>.<permutation>.<split>`, and permutation 0 has the real labels.
+  entry of the plan is a series: one data set × reducer × solver × values of `vary`, with its own
+  `data` (a fingerprint), `split`, `noise` and `recipe`. Its records have the keys
+  `<series>.<permutation>.<split>`, and permutation 0 has the real labels.
 - `records.jsonl`: one JSON object a line. Records whose keys are not in the plan are kept, but
   never shown. A compact copy has `records.jsonl.gz` in its place.
 - `details.jsonl`: predictions, search traces and pictures, packed, by key.

@@ -51,9 +51,36 @@ def test_a_regressor_makes_the_task_regression():
     assert 0.55 < records["r2"].mean() < 0.65
 
 
+def test_candidates_reach_inside_a_class():
+    Path("bagged.py").write_text(
+        "from sklearn.ensemble import BaggingClassifier\n"
+        "from sklearn.tree import DecisionTreeClassifier\n"
+        "class Bagged(BaggingClassifier):\n"
+        "    def __init__(self, estimator=None, random_state=None):\n"
+        "        tree = estimator or DecisionTreeClassifier()\n"
+        "        super().__init__(tree, n_estimators=2, random_state=random_state)\n"
+    )
+    solver = {"estimator": "bagged.Bagged", "candidates": {"estimator__max_depth": [1, 3]}}
+    config = {"dataset": "iris", "solver": solver, "split": {"train": 0.7, "repeats": 1}}
+    assert json.loads(svmlab.run(config, jobs=1)["params"][0]) == {"estimator__max_depth": 3}
+
+
 def test_a_random_class_is_seeded():
     keys = {"dataset": "heart", "solver": {"estimator": "sklearn.tree.ExtraTreeClassifier"}}
     assert_same_scores(svmlab.run(keys, "a", jobs=1), svmlab.run(keys, "b", jobs=2))
+
+
+def test_two_configs_each_use_the_modules_beside_them(cli):
+    for answer, name in enumerate("ab"):
+        (folder := Path(name)).mkdir()
+        (folder / "constant.py").write_text(CONSTANT)
+        (folder / "answers.py").write_text(f"ANSWER = {answer}")
+        (folder / f"{name}.yaml").write_text(
+            "dataset: heart\nsolver: {estimator: constant.Constant}"
+        )
+    assert cli("run", "a/a.yaml", "b/b.yaml", "--jobs", "1").code == 0
+    found = [load(f"results/{name}").records["sensitivity"].mean() for name in "ab"]
+    assert found == [0, 1]
 
 
 def test_editing_a_module_that_the_class_imports_runs_it_again(cli, config):

@@ -160,6 +160,21 @@ def test_a_test_file_is_used_once():
     assert records[["n_train", "n_test"]].to_numpy().tolist() == [[60, 12]]
 
 
+def test_the_test_file_has_no_say_in_the_positive_class():
+    Path("a.csv").write_text("x,y\n0.5,u\n1.5,u\n2.5,u\n7.5,v\n8.5,v\n")
+    Path("b.csv").write_text("x,y\n0.5,u\n7.5,v\n8.5,v\n9.5,v\n6.5,v\n")
+    results = run(dataset={"path": "a.csv", "test": "b.csv"}, solver=FIXED)
+    assert results.datasets["a"]["positive"] == "v"
+
+
+def test_each_series_is_saved_with_its_own_settings():
+    dataset = ["heart", {"name": "thyroid", "solver": {"kernel": "linear"}, "scale": "minmax"}]
+    plan = run(dataset=dataset, split={"repeats": 1}, vary={"solver.C": [1, 4]}).plan
+    assert [series["recipe"]["solver"]["settings"]["C"] for series in plan] == [1, 4, 1, 4]
+    assert [list(series["recipe"]["ranges"]) for series in plan[::2]] == [["gamma"], []]
+    assert (plan[2]["recipe"]["scale"], plan[2]["split"]["train"]) == ("minmax", 140)
+
+
 def test_leave_one_out_is_one_pooled_record_and_warns_of_a_lone_class(capsys):
     Path("few.csv").write_text("x,y\n0,a\n1,a\n2,a\n10,b\n11,b\n12,b\n30,c\n")
     solver = {"name": "smo", "kernel": "linear", "C": 10}

@@ -71,6 +71,11 @@ def test_defaults(read):
     assert read("dataset: concrete\nsolver: svr").metrics == ("rmse", "mae", "r2")
 
 
+def test_a_solver_with_no_name_is_smo(read):
+    solvers = read("dataset: heart\nsolver: {C: 2}").variants[0].solvers
+    assert solvers == {"smo": Method("smo", {"C": 2.0})}
+
+
 def test_scalars_follow_yaml_1_2(read):
     config = read(
         "dataset: {name: heart, positive: 007}\n"
@@ -152,7 +157,8 @@ def test_a_bad_set(read, setting, message):
         ("solver:\n- smo\n- twsmv", "line 4: solver: unknown solver 'twsmv'. Did you mean 'twsvm'"),
         ("solver: [smo, SMO]", "'smo' is listed twice"),
         ("solver: []", "is empty"),
-        ("solver: {C: 1}", "needs a `name`"),
+        ("reducer: {k: 1}", "needs a `name`"),
+        ("solver: SVM", "Did you mean 'smo'"),
         ("solver: {name: smo, C:1}", "unknown key"),
         ("solver: {name: smo, C: 0}", "solver.C: must be a number above 0, or .inf; got 0"),
         ("solver: {name: smo, C: .nan}", "solver.C: must be"),
