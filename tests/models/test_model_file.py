@@ -20,6 +20,14 @@ def test_format_1_keeps_opening_and_predicting_the_same(cli):
     pd.testing.assert_frame_equal(cli("predict model shells.csv").table, expected, atol=1e-9)
 
 
+@pytest.mark.parametrize("name", ["format-1-sparse-svr", "format-1-linear-twin"])
+def test_format_1_keeps_sparse_rows_target_units_and_planes(name):
+    model = Model.load(FORMAT_1.with_stem(name))
+    found = model.predict_file(FORMAT_1.with_name("sparse.libsvm"))[0]
+    expected = pd.read_csv(FORMAT_1.with_name(f"{name}.csv"))
+    np.testing.assert_allclose(found.astype(float), expected.astype(float), atol=1e-9)
+
+
 def rewritten(path, name, content, compression=zipfile.ZIP_STORED):
     with zipfile.ZipFile(FORMAT_1) as old, zipfile.ZipFile(path, "w", compression) as new:
         for member in old.namelist():
