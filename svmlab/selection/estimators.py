@@ -7,6 +7,7 @@ scikit-learn's loop, fit by fit.
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable, Mapping
 from numbers import Integral
 from time import perf_counter
@@ -14,6 +15,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import clone
+from sklearn.exceptions import FitFailedWarning
 from sklearn.metrics import check_scoring
 from sklearn.model_selection import GridSearchCV, ParameterGrid
 from sklearn.utils._param_validation import Interval
@@ -85,22 +87,36 @@ class SimplexSearch(GridSearch):
         n_jobs: int | None = None,
         refit: Any = True,
         cv: Any = None,
+        verbose: int = 0,
         error_score: Any = np.nan,
+        return_train_score: bool = False,
     ) -> None:
         common = {"scoring": scoring, "n_jobs": n_jobs, "refit": refit, "error_score": error_score}
-        super().__init__(estimator, param_grid, cv=cv, **common)
-        self.budget = budget
+        super().__init__(estimator, param_grid, cv=cv, verbose=verbose, **common)
+        self.budget, self.return_train_score = budget, return_train_score
 
     def _run_search(self, evaluate_candidates: Callable[..., dict[str, Any]]) -> None:
+        outcomes: list[ValueError | None] = []
+
         def judge(settings: list[Setting]) -> list[Trial]:
-            several = isinstance(self.scoring, list | tuple | dict)
-            results = evaluate_candidates(settings)
-            return _trials(results, self.refit if several else "score")[-len(settings) :]
+            try:
+                results = evaluate_candidates(settings)
+            except ValueError as error:  # scikit-learn's loop raises if no fit of a call succeeds
+                if self.error_score == "raise" or "fits failed" not in str(error):
+                    raise
+                outcomes.append(error)
+                warnings.warn(f"every fit failed at {settings}", FitFailedWarning, stacklevel=1)
+                return list(map(Trial, settings))
+            outcomes.append(None)
+            metric = "score" if "mean_test_score" in results else self.refit
+            return _trials(results, metric)[-len(settings) :]
 
         for axes in ParameterGrid(self.param_grid).param_grid:
             keys = [key for key in axes if key.rpartition("__")[2] == "kernel"]
             for kernels in grid({key: axes[key] for key in keys}):
                 simplex_search(judge, _for_kernel(axes, kernels), self.budget)
+        if outcomes and all(outcomes):
+            raise InputError(str(outcomes[0]))
 
     @staticmethod
     def _select_best_index(refit: Any, refit_metric: str, results: dict[str, Any]) -> int:

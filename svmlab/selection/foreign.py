@@ -60,6 +60,7 @@ class ForeignFit:
 
     estimator: Any
     support: Ints
+    classes: Ints | None  # None for regression
     converged: bool = True
 
     @property
@@ -67,7 +68,15 @@ class ForeignFit:
         return type(self.estimator).__name__
 
     def predict(self, X: Features) -> Array:
-        return np.asarray(self.estimator.predict(_plain(X))).reshape(X.shape[0])
+        predicted = np.asarray(self.estimator.predict(_plain(X))).reshape(X.shape[0])
+        if self.classes is None:
+            return predicted
+        if strangers := set(predicted.tolist()) - set(self.classes.tolist()):
+            raise InputError(
+                f"{self.algorithm} predicted {strangers.pop()!r}, but a classifier must predict "
+                "the class codes that it was fitted on"
+            )
+        return predicted.astype(self.classes.dtype)
 
     def decide(self, X: Features) -> Floats | None:
         if hasattr(self.estimator, "decision_function"):
@@ -112,9 +121,10 @@ class ForeignSolver(Foreign):
         estimator = self.build()
         estimator.fit(_plain(gram.rows.features()), y.copy())
         support = gram.rows.index[getattr(estimator, "support_", slice(0))]
-        fit = ForeignFit(estimator, support, bool(np.all(getattr(estimator, "converged_", True))))
         classes = np.unique(y) if y.dtype.kind != "f" else None
-        return ForeignPath(fit, classes, converged=np.array([fit.converged]))
+        converged = bool(np.all(getattr(estimator, "converged_", True)))
+        fit = ForeignFit(estimator, support, classes, converged)
+        return ForeignPath(fit, classes, converged=np.array([converged]))
 
 
 class ForeignReducer(Foreign, Reducer):

@@ -27,26 +27,37 @@ from svmlab.threads import checkpoint, one_blas_thread, pmap
 BATCH = 1 << 19  # rows × refits in one call of the solver
 
 
-def leave_one_out(estimator: Any, X: Any, y: Any) -> Array:
+def leave_one_out(estimator: Any, X: Any, y: Any = None) -> Array:
     """For each row, the prediction of `estimator` fitted to all the other rows."""
+    if isinstance(estimator, Machine):
+        predictions = _by_shortcuts(clone(estimator), X, y)
+    else:
+        predictions = cross_val_predict(estimator, X, y, cv=LeaveOneOut())
     if is_classifier(estimator):
         labels, counts = np.unique(y, return_counts=True)
         if lone := labels[counts == 1].tolist():
             names = ", ".join(map(repr, lone))
             warnings.warn(f"class {names} has one row, which cannot be predicted", stacklevel=2)
-    if not isinstance(estimator, Machine):
-        return cross_val_predict(estimator, X, y, cv=LeaveOneOut())
-    machine = clone(estimator)
+    return predictions
+
+
+def _by_shortcuts(machine: Machine, X: Any, y: Any) -> Array:
     machine._validate_params()
     X, y = machine._check_training_data(X, y)
+    if len(y) < 2:
+        raise InputError("leave-one-out needs two rows or more")
+    if machine.kernel == "precomputed" and X.shape[0] != X.shape[1]:
+        raise InputError(f"a precomputed kernel must be a square matrix, not {X.shape}")
     rows = as_rows(X, machine.kernel == "precomputed")
     gram = Gram(rows, machine.make_kernel(rows, machine._counts(y, None)))
     moving = machine.gamma == "scale" and gram.kernel.name in set(NAMES) - {"linear"}
     outcome = _Outcome(machine, gram, y, None, [{}], moving, labels_only=True)
     if outcome.refused:
         raise InputError(outcome.refused[0])
+    if outcome.warned:
+        warnings.warn(f"in some fits, {min(outcome.warned)}", stacklevel=3)
     if not outcome.converged.all():
-        warnings.warn("some fits stopped before they converged", ConvergenceWarning, stacklevel=2)
+        warnings.warn("some fits stopped before they converged", ConvergenceWarning, stacklevel=3)
     return outcome.predictions[0]
 
 
@@ -78,6 +89,7 @@ class _Outcome:
         self.moving, self.labels_only = moving, labels_only
         self.usable, self.converged = np.ones((2, len(settings)), bool)
         self.refused: list[str] = []
+        self.warned: list[str] = []
         with one_blas_thread:
             full = machine.fit_path(self.gram, y, weights, settings)
             fixed = not moving and getattr(machine, "class_weight", None) != "balanced"
@@ -95,6 +107,7 @@ class _Outcome:
         for fault in (fitted.refused, fitted.warned):
             self.usable[[places[s] for s in fault]] = False
         self.refused += fitted.refused.values()
+        self.warned += fitted.warned.values()
 
     def _lone_rows(self, full: Path) -> Ints:
         """Rows that are all of their class, so that the problems change without them."""

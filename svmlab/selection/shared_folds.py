@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 import warnings
 from collections.abc import Mapping
 from contextlib import suppress
@@ -53,6 +54,7 @@ class SharedFolds:
 
     def __init__(self, search: Any, classes: list[Any]) -> None:
         self.scoring, self.error_score = search.scoring, search.error_score
+        self.verbose = search.verbose
         self.front, self.prefix, machine = _unpack(search.estimator)
         self.machine, self.classes = clone(machine), classes
         self.metric = _metrics(classes).get(self.scoring, "")
@@ -85,6 +87,8 @@ class SharedFolds:
         splits = [(numbers[a], numbers[b]) for a, b in folds.split(X, y, params.get("groups"))]
         if not (splits and search.param_grid != []):
             raise InputError("nothing to search: cv gave no splits, or param_grid is an empty list")
+        if not all(len(train) and len(test) for train, test in splits):
+            raise InputError("cv gave a split with no training rows or no test rows")
         shared._prepare(X, y, targets, splits)
         shared.by_row = type(folds) is LeaveOneOut and shared.front is None
         return shared
@@ -157,7 +161,10 @@ class SharedFolds:
             parts = self._shortcut(shared, path) or validation.folds(shared, path)
             return [self._table(part, y[part.rows]) for part in parts]
 
-        return np.concatenate(pmap(tables, self.validations)).transpose(1, 2, 0)
+        found = np.concatenate(pmap(tables, self.validations)).transpose(1, 2, 0)
+        for setting, table in zip(path, found, strict=True) if self.verbose else ():
+            sys.stdout.write(f"{shared | setting}: {table[0].mean():.4g}\n")
+        return found
 
     def _shortcut(self, shared: Setting, path: list[Setting]) -> list[Outputs]:
         """Each row's outputs, if no row moves the kernel and no fit has a fault; else nothing."""

@@ -15,8 +15,10 @@ import numpy as np
 
 from svmlab.arrays import Array, Floats, Ints
 from svmlab.errors import InputError
+from svmlab.kernels.functions import Kernel
 from svmlab.kernels.gram import Gram
 from svmlab.machines.base import Machine
+from svmlab.machines.dual_machine import DualMachine
 from svmlab.reducers.consulting import margins
 from svmlab.selection import loo
 from svmlab.selection.foreign import ForeignSolver
@@ -76,6 +78,10 @@ def along_paths(
     paths = defaultdict(list)
     for place, setting in enumerate(candidates):
         paths[_identity(setting, keys)].append(place)
+    groups: list[list[int]] = []
+    for places in paths.values():
+        cold = _has_local_minima(recipe.at(candidates[places[0]]).solver)
+        groups += [[place] for place in places] if cold else [places]
 
     def follow(places: list[int]) -> Sequence[Result]:
         first = candidates[places[0]]
@@ -85,10 +91,15 @@ def along_paths(
         return function(shared, [{key: candidates[p][key] for key in moving} for p in places])
 
     results: list[Any] = [None] * len(candidates)
-    for places, found in zip(paths.values(), pmap(follow, paths.values()), strict=True):
+    for places, found in zip(groups, pmap(follow, groups), strict=True):
         for place, result in zip(places, found, strict=True):
             results[place] = result
     return results
+
+
+def _has_local_minima(solver: Any) -> bool:
+    """Whether a warm start could end at another model than the cold fit that it stands for."""
+    return isinstance(solver, DualMachine) and Kernel(solver.kernel, coef0=solver.coef0).indefinite
 
 
 _ONWARD = {"nu": -1, "epsilon": -1}  # these make a problem harder as they fall

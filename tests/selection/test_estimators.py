@@ -158,3 +158,50 @@ def test_the_simplex_chooses_a_kernel_within_its_budget_and_bounds():
     expected = cross_val_score(svm.SVC(tol=1e-8, **search.best_params_), points, inside).mean()
     assert search.best_score_ == pytest.approx(expected)
     assert search.best_score_ == search.cv_results_["mean_test_score"].max() > 0.95
+
+
+def test_an_indefinite_kernel_is_scored_at_the_local_minimum_that_fit_finds():
+    assert_shares_and_agrees(SVC(kernel="sigmoid", gamma=2), {"C": [0.1, 1, 10, 100]}, (X3, y3))
+
+
+class Cliff(Steps):
+    """Better as x grows, until it cannot be fitted."""
+
+    def fit(self, X, y):
+        if self.x > 3:
+            raise ValueError("too large")
+        return self
+
+    def score(self, X, y):
+        return self.x
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_the_simplex_goes_on_past_a_point_at_which_every_fold_fails():
+    assert 2.5 < SimplexSearch(Cliff(), {"x": [0.5, 8.0]}, cv=2).fit(X, y).best_score_ <= 3
+    with pytest.raises(ValueError, match="too large"):
+        SimplexSearch(Cliff(), {"x": [4.0, 8.0]}, cv=2).fit(X, y)
+
+
+def test_the_simplex_takes_a_function_of_several_scores_and_gives_training_scores():
+    def scoring(model, X, y):
+        return {"right": model.score(X, y), "wrong": 1 - model.score(X, y)}
+
+    options = {"scoring": scoring, "refit": "right", "return_train_score": True, "budget": 4}
+    search = SimplexSearch(SVC(), {"C": [0.01, 10]}, **options).fit(X, y)
+    assert search.best_score_ == search.cv_results_["mean_test_right"].max()
+    assert "mean_train_right" in search.cv_results_
+
+
+@pytest.mark.parametrize("kind", [GridSearch, SimplexSearch])
+def test_verbose_prints_each_candidates_score(kind, capsys):
+    search = kind(SVC(), {"C": [1, 9]}, verbose=1).fit(X, y)
+    lines = capsys.readouterr().out.splitlines()
+    assert len(lines) == len(search.cv_results_["params"])
+    assert f"{search.best_params_}: {search.best_score_:.4g}" in lines
+
+
+@pytest.mark.parametrize("split", [([], [0, 1]), (range(90), [])])
+def test_an_empty_side_of_a_split_is_named(split):
+    with pytest.raises(ValueError, match="no training rows or no test rows"):
+        GridSearch(SVC(), {"C": [1]}, cv=[[np.array(side, int) for side in split]]).fit(X, y)

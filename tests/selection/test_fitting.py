@@ -148,6 +148,14 @@ def test_infeasible_candidates_are_skipped():
     assert fit(Method("nu-svc"), data=data).params["nu"] < 0.4
 
 
+def test_the_limit_of_nu_is_that_of_the_reduced_rows():
+    data = X[:20], np.isin(np.arange(20), [0, 1, 3, 5]).astype(int)  # 4 of 20, 1 of the even rows
+    solver = Method("nu-svc", {"gamma": 50, "nu": 0.4})
+    assert fit(solver, data=data).converged
+    with pytest.raises(InputError, match=r"at most 0\.2,"):
+        fit(solver, reducer=foreign(Every), data=data)
+
+
 @pytest.mark.parametrize(("rows", "rare"), [(40, 3), (40, 1), (3, 1), (2, 1)])
 def test_a_class_with_fewer_rows_than_folds_runs_with_a_note(rows, rare):
     fitted = fit(data=(X[:rows], (np.arange(rows) < rare).astype(int)))
@@ -301,6 +309,24 @@ def test_a_foreign_estimator_gets_the_seed_and_cannot_change_the_data():
     assert np.array_equal(*tosses[:2]) and not np.array_equal(*tosses[1:])
     assert np.array_equal(data[0], X)
     assert fit(foreign(Coin)).decide(X) is None
+
+
+class Constant(ClassifierMixin, BaseEstimator):
+    def __init__(self, value=0):
+        self.value = value
+
+    def fit(self, X, y):
+        return self
+
+    def predict(self, X):
+        return np.full(len(X), self.value)
+
+
+@pytest.mark.parametrize("value", [0.4, -1, 2, "yes", np.nan])
+def test_a_foreign_classifier_must_predict_the_codes_that_it_was_fitted_on(value):
+    with pytest.raises(InputError, match=f"Constant predicted .?{value}"):
+        fit(foreign(Constant, {"value": value})).predict(X)
+    assert fit(foreign(Constant, value=[value, 1.0])).params == {"value": 1.0}
 
 
 class Every:
