@@ -220,7 +220,7 @@ def log_ticks(axis: Axis, inches: float = 3.0) -> None:
     room = max(3, int(2 * inches))
     subs = (1.0, 2.0, 5.0) if 3 * decades <= room else (1.0, 3.0) if decades < 2 else (1.0,)
     wide = ticker.LogLocator(subs=subs, numticks=room)
-    axis.set_major_locator(wide if decades > 0.8 else ticker.MaxNLocator(room - 1))
+    axis.set_major_locator(wide if decades > 0.8 else ticker.MaxNLocator(room, steps=[1, 2, 5]))
     axis.set_major_formatter(ticker.StrMethodFormatter("{x:g}"))
     axis.set_minor_locator(ticker.NullLocator())
 

@@ -19,14 +19,17 @@ HOLDS, FAILS, UNDECIDED = "holds", "does not hold", "undecided"
 RULES = [
     "A claim holds if the whole 95% interval meets its rule, does not hold if no part of it does, "
     "and is otherwise undecided. So is a claim with a failed or missing fit. Intervals are not "
-    "adjusted for the number of claims.",
-    "On one data set the interval is the corrected resampled t-test's. Over several, each set "
-    "gives one mean difference, and the interval is Student's over the sets. Times are compared "
-    "as ratios, by their geometric mean. They are times of our implementations on this machine, "
-    "and say nothing of the authors' programs. The BP-SVM paper's claims are measured on its six "
-    "benchmark sets, except the one about noise, which uses those of the study label-noise.",
-    "The papers give no margins. Ours are a quarter for 'far fewer' and one point for "
-    "'comparable'.",
+    "adjusted for the number of claims. Two equal methods leave a claim that one is better "
+    "undecided; the interval then shows how large the advantage could be.",
+    "On one data set the interval is over the splits, with Nadeau and Bengio's correction for "
+    "accuracy. Over several, each set gives one mean difference, and the interval is Student's "
+    "over the sets. Times are compared as ratios, by their geometric mean. They are times of our "
+    "implementations on this machine, and say nothing of the authors' programs: the faster the "
+    "SVM's solver, the less a reducer or a twin machine can save.",
+    "The BP-SVM paper's claims are measured on the sets that it makes them of, or else on its six "
+    "benchmark sets; the one about noise uses those of the study label-noise. The papers give no "
+    "margins. Ours are a quarter for “far fewer” and one point for “comparable”. A “control” is "
+    "our question, not a paper's claim.",
 ]
 _SIX = ["banana", "breast", "thyroid", "heart", "titanic", "diabetis"]
 _TESTS = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le}
@@ -85,6 +88,11 @@ def _bp(text: str, metric: str, against: str, rule: str, dataset: str = "") -> C
     return Claim(text, "bp-svm", metric, ("bp", against), rule, where)
 
 
+def _knn_keeps(place: str, sets: list[str]) -> Claim:
+    text = f"{place}, NN deletes support vectors that KNN keeps"
+    return Claim(text, "bp-svm", "sv_recall", ("knn", "nn"), "> 0", {"dataset": sets})
+
+
 def _twin(kernel: str) -> list[Claim]:
     def claim(text: str, metric: str, against: str, rule: str, own: str = "BUTWSVCM") -> Claim:
         return Claim(text, f"twin-{kernel}", metric, (own, against), rule)
@@ -120,14 +128,9 @@ CLAIMS = {
         _bp("BP costs less than the SVM: the fit alone", "fit_s", "none", "< 1"),
         _bp("BP costs less than the SVM: reducer and fit", "train_s", "none", "< 1"),
         _bp("BP costs less than the SVM: reducer, tuning and fit", "total_s", "none", "< 1"),
-        Claim(
-            text="NN deletes support vectors that KNN keeps",
-            experiment="bp-svm",
-            metric="sv_recall",
-            methods=("knn", "nn"),
-            rule="> 0",
-            where={"dataset": _SIX},
-        ),
+        _knn_keeps("On Gaussian", ["gaussian"]),
+        _knn_keeps("On Banana", ["banana"]),
+        _knn_keeps("Control: on all six sets", _SIX),
         Claim(
             text="BP removes noisy rows, with 10% of labels flipped",
             experiment="label-noise",

@@ -22,8 +22,8 @@ def drift_table(experiments: Iterable[Results], reference: Path) -> Table:
         found = _compare(fresh, load(folder)) if (folder / MANIFEST).exists() else []
         rows.append(cells([fresh.name, len(fresh.records), *(found or [0, DASH, DASH, DASH])]))
     note = (
-        "Records are equal if they have the same score and the same number of kept rows. All are, "
-        "on the same type of CPU with the same code and library versions. Times are not compared."
+        "Records are equal if they have the same score and the same number of kept rows. All "
+        "should be, given the same type of CPU, code and library versions. Times are not compared."
     )
     return Table("This run against the reference copy", header, rows, [note])
 

@@ -1,5 +1,6 @@
 """The papers' tables and figures, the verdicts on their claims, and our own studies, as a page."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -91,8 +92,9 @@ class Page:
 
     def _markdown(self) -> str:
         bound = Section("The VC bound", [_vacuous_bound()], [], [self.theory["vc"]])
-        parts = ["# Results", _INTRODUCTION, self._environment()]
-        for section in [self.verdicts, *self.papers, bound, *self._studies(), self.drift]:
+        sections = [self.verdicts, *self.papers, bound, *self._studies(), self.drift]
+        parts = ["# Results", _INTRODUCTION, self._environment(), "\n".join(map(_link, sections))]
+        for section in sections:
             parts += [f"## {formats.markdown_text(section.title)}", *section.text]
             parts += map(formats.as_markdown, section.tables)
             for saved in section.figures:
@@ -105,7 +107,7 @@ class Page:
         first = next(iter(self.experiments.values()))
         facts = [f"{key} {value}" for key, value in first.environment.items()]
         timed = all(results.records.timed.all() for results in self.experiments.values())
-        times = "one fit at a time" if timed else "while other fits ran, so they are rough"
+        times = "one fit at a time" if timed else "without --timing, so they are rough"
         return formats.markdown_text(f"Run on: {'; '.join(facts)}. Times were taken {times}.")
 
     def _figures(self, results: Results, kinds: Iterable[str]) -> list[Saved]:
@@ -142,6 +144,7 @@ class Page:
         shown = [_titled(f"Table {n}", t) for n, t in enumerate([bernstein, remez, chebyshev], 1)]
         for number, name in [(4, "twin-linear"), (5, "twin-rbf")]:
             if results := self.experiments.get(name):
+                shown.append(tables.dataset_table(results))
                 shown += [_titled(f"Table {number}", table) for table in tables.build(results)]
         if results := self.experiments.get("twin-orders"):
             shown += [_titled("Table 6", table) for table in order_tables(results)]
@@ -150,7 +153,7 @@ class Page:
             "smoothed by Bernstein's polynomial of order 5, and BUTWSVCM by Chebyshev's of order "
             "2. The other columns are our controls: BUTWSVCM without fitness weights, BUTWSVCM "
             "in its quadratic form, and an SVM. The paper does not name its data sets; these are "
-            "our choice."
+            "our choice. Its table 6 uses one set; ours uses them all, with the linear kernel."
         )
         figure = _captioned("Figure 1", self.theory["smoothing"])
         return Section("The twin paper", [text], shown, [figure])
@@ -192,9 +195,9 @@ def order_tables(results: Results) -> Iterator[Table]:
                 for index, row in enumerate(table.rows)
             ],
             notes=[
+                *table.notes,
                 "(1) Order 1 is a straight line, which cannot be joined to max(0, x) as a convex "
                 "loss, so the machines refuse it. Each odd order equals the even one below it.",
-                *table.notes,
             ],
         )
 
@@ -206,6 +209,11 @@ def _vacuous_bound(n: int = 10_000, stated: float = 0.37) -> str:
         f"One source text states that for {n:,} rows the confidence term passes 1 at "
         f"h/n = {stated}. Computed, it passes 1 at h = {h:,}. To two decimals the claim {verdict}."
     )
+
+
+def _link(section: Section) -> str:
+    anchor = re.sub(r"[^\w -]", "", section.title.lower()).replace(" ", "-")
+    return f"- [{formats.markdown_text(section.title)}](#{anchor})"
 
 
 def _titled(label: str, table: Table) -> Table:

@@ -70,6 +70,7 @@ def test_the_page_has_every_table_figure_and_claim(reproduced):
     assert set(re.findall(r"Table (\d)\.", bp)) == set("123")
     assert set(re.findall(r"Table (\d)\.", twin)) == set("123456")
     assert "Figures 3 and 5" in bp and "Figures 4 and 6" in bp and "Figure 1" in twin
+    assert page.count("](#") == page.count("\n## ") and "(#the-bp-svm-paper)" in page
     assert "| Bernstein 1" in twin and "– (1)" in twin
     assert all((out / link).stat().st_size for link in re.findall(r"!\[.*\]\((.*)\)", page))
     measured = re.findall(r"\| [+-]?\d+\.\d\d +\|.*\| (holds|does not hold|undecided) +\|", page)
