@@ -1,4 +1,4 @@
-"""One pool of threads, one level of parallelism at a time, and BLAS held to one thread."""
+"""One pool of threads for every parallel loop, and BLAS held to one thread."""
 
 import ctypes
 import os
@@ -14,8 +14,8 @@ from typing import Any, TypeVar
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_limit: ContextVar[int | None] = ContextVar("limit", default=None)
-_failures: ContextVar[list[BaseException] | None] = ContextVar("failures", default=None)
+# How many threads a `pmap` may start with, and the crew of the one that it would be inside.
+_share: ContextVar[tuple[int | None, Any]] = ContextVar("share", default=(None, None))
 _listener: ContextVar[Callable[[str], None] | None] = ContextVar("listener", default=None)
 
 
@@ -28,7 +28,7 @@ def usable_cores() -> int:
 
 def thread_count() -> int:
     """The threads that a `pmap` called from here would use."""
-    if threads := _limit.get():
+    if threads := _share.get()[0]:
         return threads
     shared = os.environ.get("OMP_NUM_THREADS", "")  # joblib and Dask set it in their workers
     return min(int(shared) or 1, usable_cores()) if shared.isdecimal() else usable_cores()
@@ -45,7 +45,7 @@ def _setting(variable: ContextVar[Any], value: Any) -> Iterator[None]:
 
 def limit(threads: int | None) -> Any:
     """A context in which `pmap` uses at most this many threads (None: every usable core)."""
-    return _setting(_limit, threads)
+    return _setting(_share, (threads, None))
 
 
 def listening(listener: Callable[[str], None] | None) -> Any:
@@ -55,7 +55,8 @@ def listening(listener: Callable[[str], None] | None) -> Any:
 
 def checkpoint(progress: str | None = None) -> None:
     """Called between steps of long work: stops it if its `pmap` was interrupted."""
-    if _failures.get():
+    crew = _share.get()[1]
+    if crew is not None and crew.jobs[0].error is not None:
         raise CancelledError
     if progress and (listener := _listener.get()):
         listener(progress)
@@ -135,41 +136,91 @@ class _OneBlasThread:
 one_blas_thread = _OneBlasThread()
 
 
+class _Job:
+    """The items of one `pmap`. They run in copies of the context that it was called in."""
+
+    def __init__(self, function: Callable[[Any], Any], items: list[Any], crew: "_Crew") -> None:
+        self.function, self.items = function, items
+        self.results: list[Any] = [None] * len(items)
+        self.started = self.running = 0
+        self.error: BaseException | None = None
+        self.context = copy_context()
+        self.context.run(_share.set, (1, crew))
+
+    @property
+    def is_open(self) -> bool:
+        return self.error is None and self.started < len(self.items)
+
+
+class _Crew:
+    """The threads of an outer `pmap`. One that runs out of items joins the inner ones."""
+
+    def __init__(self) -> None:
+        self.jobs: list[_Job] = []
+        self.changed = threading.Condition()
+        self.abandoned = False
+
+    def post(self, function: Callable[[Any], Any], items: list[Any]) -> _Job:
+        with self.changed:
+            self.jobs.append(_Job(function, items, self))
+            self.changed.notify_all()
+            return self.jobs[-1]
+
+    def abandon(self, error: BaseException) -> None:
+        with self.changed:
+            self.abandoned = True
+            for job in self.jobs:
+                job.error = job.error or error
+            self.changed.notify_all()
+
+    def _next(self, own: _Job) -> tuple[_Job, int] | None:
+        with self.changed:
+            while (own.is_open or own.running) and not self.abandoned:
+                for job in self.jobs if own is self.jobs[0] else [own]:
+                    if job.is_open:
+                        job.started, job.running = job.started + 1, job.running + 1
+                        return job, job.started - 1
+                self.changed.wait()
+            return None
+
+    def work(self, own: _Job) -> None:
+        """Until `own` is finished, or has failed and its other items have ended."""
+        while task := self._next(own):
+            job, place = task
+            try:
+                job.results[place] = job.context.copy().run(job.function, job.items[place])
+            except BaseException as error:
+                job.error = job.error or error
+            with self.changed:
+                job.running -= 1
+                self.changed.notify_all()
+
+
 def pmap(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-    """`map` on threads, the caller's among them. A `pmap` inside another runs serially."""
-    work = list(items)
+    """`map` on threads, the caller's among them. A `pmap` inside another starts no more."""
+    work, crew = list(items), _share.get()[1]
     threads = min(thread_count(), len(work))
-    if threads <= 1:
+    if threads > 1:
+        crew = _Crew()
+        job = crew.post(function, work)
+        with one_blas_thread, _pool().apart():
+            try:
+                for _ in range(threads - 1):
+                    _pool().submit(crew.work, job)
+                crew.work(job)
+            except BaseException as error:  # Ctrl-C between items
+                crew.abandon(error)
+    elif crew is not None and len(work) > 1:
+        job = crew.post(function, work)
+        crew.work(job)
+        with crew.changed:
+            crew.jobs.remove(job)
+    else:
         with one_blas_thread:
             return [function(item) for item in work]
-
-    results: list[Any] = [None] * len(work)
-    queue = iter(range(len(work)))
-    failures: list[BaseException] = []
-
-    def drain() -> None:
-        _limit.set(1)
-        _failures.set(failures)
-        try:
-            for place in queue:
-                if failures:
-                    return
-                results[place] = function(work[place])
-        except BaseException as error:
-            failures.append(error)
-
-    with one_blas_thread, _pool().apart():
-        helpers = [_pool().submit(copy_context().run, drain) for _ in range(threads - 1)]
-        try:
-            copy_context().run(drain)
-            for helper in helpers:
-                if not helper.cancel():
-                    helper.result()
-        except BaseException as error:
-            failures.append(error)
-    if failures:
-        raise failures[0]
-    return results
+    if job.error is not None or crew.abandoned:
+        raise job.error or CancelledError
+    return job.results
 
 
 if hasattr(os, "register_at_fork"):

@@ -13,7 +13,8 @@ from svmlab.solvers.steps import follow
 from svmlab.threads import checkpoint
 
 HELD = 768  # up to this many variables, the whole matrix is one block
-HELD_FOR_MANY = 3072  # the same, when many nearby problems share it
+HELD_FOR_PATH = 2048  # the same, when three or more problems share it,
+HELD_FOR_MANY = 3072  # and when they are very many or its values are costly
 INTERIOR_WIDTH, INTERIOR_CELLS = 2048, 1 << 28  # the largest linear problem made dense
 
 
@@ -43,7 +44,8 @@ def solve(
     chained = np.full(count, chain)
     chained[0] = False
 
-    if m <= (HELD if chain else HELD_FOR_MANY):
+    costly = not chain or (gram.rows.width >= 32 and gram.kernel.name != "linear")
+    if m <= (HELD if count < 3 and chain else HELD_FOR_MANY if costly else HELD_FOR_PATH):
         K = (gram if dual.rows is None else gram.take(dual.rows)).padded()
         problems = dual.target, dual.lower, dual.upper, dual.totals, dual.group
         answers = beta, answer.bias, answer.violation, answer.steps, chained
@@ -71,7 +73,7 @@ def _solve_large(
     span = dual.upper[s] - dual.lower[s]
     narrow = width <= INTERIOR_WIDTH and len(beta) * width <= INTERIOR_CELLS
     if gram.kernel.name == "linear" and narrow and span.min() > 0 and span.max() < np.inf:
-        trial = min(budget, len(beta) // 8 + width**2)
+        trial = min(budget, 2000 + 40 * width + width**2 // 4)  # a fraction of its cost
         violation, answer.steps[s] = solve_by_blocks(
             gram, dual, s, beta, bias, (tol, trial, ceiling)
         )
