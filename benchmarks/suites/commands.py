@@ -78,8 +78,8 @@ def _whole_run(grid: dict | None, folder: Path) -> Iterator[Row]:
     yield Row(check, ok, f"{len(scores)} records", result.seconds)
 
 
-def _cores(folder: Path) -> Iterator[Row]:
-    config = {"dataset": SMALL_SETS, "reducer": ["none", "knn"], "split": _holdout(50)}
+def _cores(repeats: int, folder: Path) -> Iterator[Row]:
+    config = {"dataset": SMALL_SETS, "reducer": ["none", "knn"], "split": _holdout(repeats)}
     every = partial(call, *_command(folder / "every", **config))
     one = partial(call, *_command(folder / "one", **config), "--jobs", "1")
     call(*_command(folder / "warm", **config | {"split": _holdout(1)}))
@@ -186,8 +186,11 @@ SUITES = {
     ),
     "cores": Suite(
         "All cores against one",
-        "`svmlab run` on the six small sets × 2 reducers × 50 tuned splits, start-up included.",
-        [in_folder("many small fits", _cores, "cores")],
+        "`svmlab run` on the six small sets × 2 reducers, tuned, start-up included.",
+        [
+            in_folder("50 splits", partial(_cores, 50), "cores"),
+            in_folder("300 splits", partial(_cores, 300), "cores-long"),
+        ],
     ),
     "files": Suite(
         "Files",

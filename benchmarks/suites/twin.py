@@ -109,9 +109,12 @@ def _smoothing(name: str) -> Iterator[Row]:
     yield Row(f"accuracy {score:.4f} against {reference:.4f}", ok, shape(X), seconds)
 
 
-def _grid(solver: str) -> Iterator[Row]:
+def _grid(solver: str, wide: bool) -> Iterator[Row]:
     X, y = scaled("phoneme", 1000)
-    yield race_grids(_machine(solver), _machine(solver), default_grid(solver, X), (X, y))
+    grid = default_grid(solver, X)
+    if wide:
+        grid["C"] = list(np.geomspace(grid["C"][0], grid["C"][-1], 11))
+    yield race_grids(_machine(solver), _machine(solver), grid, (X, y))
 
 
 SUITES = {
@@ -149,7 +152,11 @@ SUITES = {
     ),
     "twin-grid": Suite(
         "Grid search for twin machines",
-        "The default grid on phoneme, 5 folds. The peer is svmlab's estimator in `GridSearchCV`.",
-        [Case(solver, partial(_grid, solver), "twin-grid") for solver in MACHINES],
+        "Phoneme, 5 folds, over the default ranges: with their own five or six values of C, and "
+        "with 11. The peer is svmlab's estimator in `GridSearchCV`.",
+        [
+            *(Case(name, partial(_grid, name, False), "twin-grid") for name in MACHINES),
+            *(Case(f"{name}, 11 C", partial(_grid, name, True), "twin-11") for name in MACHINES),
+        ],
     ),
 }
