@@ -205,8 +205,9 @@ def pmap(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Resu
         job = crew.post(function, work)
         with one_blas_thread, _pool().apart():
             try:
-                for _ in range(threads - 1):
-                    _pool().submit(crew.work, job)
+                with suppress(RuntimeError):  # the interpreter is closing; the caller does it all
+                    for _ in range(threads - 1):
+                        _pool().submit(crew.work, job)
                 crew.work(job)
             except BaseException as error:  # Ctrl-C between items
                 crew.abandon(error)

@@ -92,7 +92,8 @@ class DenseRows(Rows):
     def spread(self) -> tuple[Floats, float]:
         """The mean of all the data, and the largest squared distance from it."""
         if "spread" not in self.facts:
-            self.facts["spread"] = tiles.spread(self.data)
+            mean = np.zeros(self.width)
+            self.facts["spread"] = mean, tiles.spread(self.data, mean)
         return self.facts["spread"]
 
     def expands(self, form: Form) -> bool:

@@ -211,9 +211,9 @@ def gather(matrix: Floats, rows: Ints, columns: Ints, out: Floats) -> None:
 
 
 @compiled(fastmath={"reassoc"})
-def spread(X: Floats) -> tuple[Floats, float]:
-    """The mean row, and the largest squared distance from it."""
-    mean, reach = np.zeros(X.shape[1]), 0.0
+def spread(X: Floats, mean: Floats) -> float:
+    """Add the mean row to `mean`, which is zero; return the largest squared distance from it."""
+    reach = 0.0
     for i in range(len(X)):
         for k in range(len(mean)):
             mean[k] += X[i, k] * (1 / len(X))
@@ -222,4 +222,4 @@ def spread(X: Floats) -> tuple[Floats, float]:
         for k in range(len(mean)):
             distance += (X[i, k] - mean[k]) * (X[i, k] - mean[k])
         reach = max(reach, distance)
-    return mean, reach
+    return reach

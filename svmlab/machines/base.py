@@ -142,17 +142,24 @@ class Machine(BaseEstimator):
             weights = _check_sample_weight(
                 sample_weight, X, dtype=np.float64, ensure_non_negative=True
             )
-        rows = as_rows(X, self.kernel == "precomputed")
+        rows, self.shape_fit_ = as_rows(X, self.kernel == "precomputed"), X.shape
         kernel = self.make_kernel(rows, self._counts(y, weights))
-        return self._keep(self.fit_path(Gram(rows, kernel), y, weights, [{}]))
+        path = self.fit_path(Gram(rows, kernel), y, weights, [{}])
+        if path.refused:
+            raise InputError(path.refused[0])
+        self._keep(path, y, weights)
+        if path.warned:
+            warnings.warn(path.warned[0], UserWarning, stacklevel=2)
+        if not self.converged_:
+            message = f"{type(self).__name__} stopped before it converged; scale the data, "
+            warnings.warn(message + "or raise tol or max_iter", ConvergenceWarning, stacklevel=2)
+        return self
 
     def _counts(self, y: Array, weights: Floats | None) -> Floats | None:
         """How often each row counts towards `gamma="scale"`."""
         return weights
 
-    def _keep(self, path: Path) -> Self:
-        if path.refused:
-            raise InputError(path.refused[0])
+    def _keep(self, path: Path, y: Array, weights: Floats | None) -> None:
         self.solution_ = path.solution(0)
         self.converged_ = self.solution_.converged
         self.algorithm_ = self.solution_.algorithm
@@ -160,12 +167,6 @@ class Machine(BaseEstimator):
         self.n_iter_: Any = np.array([max(part.n_iter[0], 1) for part in path.parts])
         if not isinstance(self, ClassifierMixin):
             self.n_iter_ = int(self.n_iter_[0])
-        if path.warned:
-            warnings.warn(path.warned[0], UserWarning, stacklevel=3)
-        if not self.converged_:
-            message = f"{type(self).__name__} stopped before it converged; scale the data, "
-            warnings.warn(message + "or raise tol or max_iter", ConvergenceWarning, stacklevel=3)
-        return self
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "solution_")
@@ -244,9 +245,14 @@ class Classifier(ClassifierMixin, Machine):
             raise InputError("every class has weight zero")
         return present * (1.0 if weights is None else weights)
 
-    def _keep(self, path: Path) -> Self:
-        self.classes_ = path.classes
-        return super()._keep(path)
+    def _keep(self, path: Path, y: Array, weights: Floats | None) -> None:
+        super()._keep(path, y, weights)
+        self.classes_, self.class_weight_ = path.classes, np.ones(len(path.classes))
+        if self.class_weight is not None:
+            totals = np.array(
+                [np.sum(y == c if weights is None else weights[y == c]) for c in path.classes]
+            )
+            self.class_weight_ = self._class_factors(path.classes, totals)
 
     def decision_function(self, X: Any) -> Floats:
         """Positive for `classes_[1]`; with more than two classes, a column for each."""

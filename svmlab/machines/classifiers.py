@@ -133,7 +133,8 @@ class NuSVC(_DualClassifier):
         return answer
 
     def read(self, answer: Answer, planes: Planes, weights: Floats, settings: Settings) -> None:
-        limits = _largest_nu(weights.reshape(-1, weights.shape[-1])) * np.ones((len(settings), 1))
+        weights = np.broadcast_to(weights, (len(settings), weights.shape[-1]))
+        limits = _largest_nu(weights)
         for s, margin in enumerate(_margins(answer)):
             nu, limit = settings[s]["nu"], limits[s, 0]
             if nu > limit * (1 + 1e-12):
@@ -149,7 +150,7 @@ class NuSVC(_DualClassifier):
                     f"nu={nu:g} is too small for classes that overlap this much: the margin is "
                     "zero, so the heavier class is predicted; raise nu"
                 )
-                planes.coef[s], planes.intercept[s] = 0.0, np.sign(weights.sum())
+                planes.coef[s], planes.intercept[s] = 0.0, np.sign(weights[s].sum())
 
 
 def _largest_nu(signed: Floats) -> Floats:

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from numbers import Integral, Real
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.utils._param_validation import Interval
 
-from svmlab.arrays import Floats, Ints, Shifted
+from svmlab.arrays import Array, Floats, Ints, Shifted
 from svmlab.kernels.gram import Gram
 from svmlab.machines.base import POSITIVE, Machine, Settings
 from svmlab.machines.path import Path, Planes
@@ -86,9 +86,9 @@ class DualMachine(Machine):
                 planes.intercept -= planes.primal @ centre
         return planes
 
-    def _keep(self, path: Path) -> Self:
-        self.kkt_violation_ = max(float(part.violation[0]) for part in path.parts)  # type: ignore[index]
-        return super()._keep(path)
+    def _keep(self, path: Path, y: Array, weights: Floats | None) -> None:
+        super()._keep(path, y, weights)
+        self.kkt_violation_ = float(np.max([part.violation for part in path.parts]))
 
     def _as_libsvm(self, values: Floats) -> Floats:
         """Among more than two classes, LIBSVM's positive one is the first of the pair."""

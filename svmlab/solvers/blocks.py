@@ -60,6 +60,8 @@ def solve_by_blocks(
     while (violation := inspect(F, beta, box, bias)) > tol:
         # No gain, at a violation that rounding could explain: float64 may not reach `tol`.
         failures += violation > 0.9 * best and violation < 1e-10 * gram.scale * exact.mass
+        if violation > 0.5 * best:  # float32 is going round in circles
+            tally["error"] = 0.0
         best, steps = min(best, violation), tally["steps"]
         hopeless = failures > RETRIES or violation == np.inf or np.abs(beta).max() > ceiling
         if hopeless or steps >= budget:
@@ -93,8 +95,9 @@ def _descend(gram: Gram, part: Part) -> None:
             count = tally["count"]
             view = view if len(view) == count else gram.take(part.variables[:count])
             K = view.take(part.chosen[: tally["chosen"]]).padded()
-            moved, change = rounds.optimise(K, part)
-            part.F[:count] -= view.dot(view.take(moved), change)
+            moved, change = np.empty(len(K), np.int64), np.empty(len(K))
+            some = slice(rounds.optimise(K, part, moved, change))
+            part.F[:count] -= view.dot(view.take(moved[some]), change[some])
         if tally["state"] == rounds.STALLING:
             tally["state"], tally["moves"] = rounds.GOING, 0
             if tally["size"] < rounds.LAST_SIZE:

@@ -68,7 +68,7 @@ def inspect(F: Floats, beta: Floats, box: Box, bias: Floats) -> float:
         level, count = 0.0, 0
         for v in range(len(beta)):
             mine, f = group[v] == g, F[v]
-            dust = 1e-11 * min(size, upper[v] - lower[v])  # nearer to a bound than this is on it
+            dust = 1e-11 * min(max(size, 0.01), upper[v] - lower[v])  # this near a bound is on it
             rises, falls = mine & (beta[v] < upper[v] - dust), mine & (beta[v] > lower[v] + dust)
             top = max(top, f if mine & (beta[v] < upper[v]) else -np.inf)
             bottom = min(bottom, f if mine & (beta[v] > lower[v]) else np.inf)

@@ -136,8 +136,11 @@ def plan(part: Part) -> bool:
 
 
 @compiled
-def optimise(K: Floats, part: Part) -> tuple[Ints, Floats]:
-    """Solve the block, whose matrix is K. Returns the places that moved, and by how much."""
+def optimise(K: Floats, part: Part, moved: Ints, change: Floats) -> int:
+    """Solve the block, whose matrix is K. Lists the places that moved, and by how much.
+
+    Returns their number: Numba turns a Ctrl-C into a SystemError if it has a tuple to build.
+    """
     tally = part.tally[0]
     m, chosen = tally.chosen, part.chosen
     beta, lower, upper, group = np.empty(m), np.empty(m), np.empty(m), np.empty(m, np.int64)
@@ -150,7 +153,7 @@ def optimise(K: Floats, part: Part) -> tuple[Ints, Floats]:
     enough = 16 * m if tally.error else int(PAUSE / step_cost(K.shape[1]))
     limit = min(enough, tally.budget - tally.steps)
     steps = descend(K, F, beta, (lower, upper, group), tally.goal, limit, tally.ceiling)
-    moved, change, count, squares = np.empty(m, np.int64), np.empty(m), 0, 0.0
+    count, squares = 0, 0.0
     for a in range(m):
         v = chosen[a]
         moved[count], change[count] = v, beta[a] - part.beta[v]
@@ -169,7 +172,7 @@ def optimise(K: Floats, part: Part) -> tuple[Ints, Floats]:
         tally.state = SETTLED
     elif tally.moves > SWEEPS * nonzero:
         tally.state = STALLING
-    return moved[:count], change[:count]
+    return count
 
 
 @compiled
@@ -177,13 +180,15 @@ def rough_rounds(part: Part, team: teams.Team, rows: Ints) -> None:
     """Rounds on a team's float32 kernel, until the state changes or it is time for a pause."""
     tally, spent, aimed = part.tally[0], 0.0, 0
     names = np.empty(tally.count, np.int64)  # each place's row
+    moved, change = np.empty(len(part.chosen), np.int64), np.empty(len(part.chosen))
     while spent < 4 * PAUSE and plan(part):
         if aimed != tally.count:
             aimed = tally.count
             for v in range(aimed):
                 names[v] = rows[part.variables[v]]
             teams.aim_at(team, rows, part.variables[:aimed])
-        moved, change = optimise(teams.block(team, names, part.chosen[: tally.chosen]), part)
-        if len(moved):
-            teams.subtract(team, aimed, names, moved, change)
-        spent += aimed * len(moved) * (team.X.shape[1] + 20) / 32 + 20 * tally.chosen**2
+        K = teams.block(team, names, part.chosen[: tally.chosen])
+        count = optimise(K, part, moved, change)
+        if count:
+            teams.subtract(team, aimed, names, moved[:count], change)
+        spent += aimed * count * (team.X.shape[1] + 20) / 32 + 20 * tally.chosen**2

@@ -32,7 +32,7 @@ def solve(
     them if `chain`, and at `start` if not. `max_iter` bounds each one's pair steps; −1 is a bound
     far above what a problem that can converge needs.
     """
-    count, m = dual.lower.shape
+    (count, m), tol = dual.lower.shape, float(tol)
     budget = int(max_iter) if max_iter >= 0 else 2_000_000 + 500 * m
     # With no upper bounds the dual may have no minimum. Past the ceiling, Kβ is rounding noise.
     open_ended = np.isinf(dual.upper).any(axis=1)
@@ -50,7 +50,7 @@ def solve(
         problems = dual.target, dual.lower, dual.upper, dual.totals, dual.group
         answers = beta, answer.bias, answer.violation, answer.steps, chained
         s = 0
-        while (s := follow(K, problems, answers, (float(tol), budget, ceilings), s)) < count:
+        while (s := follow(K, problems, answers, (tol, budget, ceilings), s)) < count:
             checkpoint(f"KKT violation {answer.violation[s]:.2g}, going to {tol:g}")
     else:
         gram = remembering(gram)
@@ -58,7 +58,7 @@ def solve(
             if chained[s]:
                 rescale(beta[s - 1], dual.box(s - 1), dual.box(s), beta[s])
             make_feasible(beta[s], dual.box(s), dual.totals[s])
-            _solve_large(gram, dual, s, answer, (float(tol), budget, ceilings[s]))
+            _solve_large(gram, dual, s, answer, (tol, budget, ceilings[s]))
     if open_ended.any():
         answer.unbounded = np.flatnonzero(np.abs(beta).max(axis=1) > ceilings).tolist()
     return answer

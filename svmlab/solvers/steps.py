@@ -43,7 +43,8 @@ def _pair_steps(
     """
     lower, upper, _ = box
     width = K.shape[1]
-    tiny = 1e-14 * largest(load(work, 0)) + 1e-150
+    diagonal = load(work, 0)  # some of it, for a scale; an indefinite kernel's may be negative
+    tiny = 1e-14 * largest(maximum(diagonal, 0.0 - diagonal)) + 1e-150
     i = j = g = steps = calm = 0
     step = level = other_level = 0.0
     while True:

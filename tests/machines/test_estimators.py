@@ -22,6 +22,7 @@ def values(model, X):
     return getattr(model, "decision_function", model.predict)(X)
 
 
+@pytest.mark.filterwarnings("ignore:nu=0.1 is too small")
 @parametrize_with_checks(
     [SVC(**TIGHT), NuSVC(nu=0.1, **TIGHT), SVR(**TIGHT), NuSVR(**TIGHT), OneClassSVM(**TIGHT)]
 )
@@ -72,6 +73,7 @@ def test_balanced_weights():
     X, y = blobs(150, classes=5)
     options = {"class_weight": "balanced", "tol": 1e-8}
     ours, theirs = SVC(**options).fit(X, y == 0), svm.SVC(**options).fit(X, y == 0)
+    np.testing.assert_allclose(ours.class_weight_, theirs.class_weight_)
     np.testing.assert_allclose(values(ours, X), values(theirs, X), atol=1e-4)
 
 

@@ -78,3 +78,9 @@ def test_a_class_of_one_row_is_named():
     X, y = np.array([0.0, 1, 2, 10, 11, 12, 30])[:, None], np.array(list("aaabbbc"))
     with pytest.warns(UserWarning, match="class 'c'"):
         assert "".join(leave_one_out(SVC(kernel="linear", C=10), X, y)) == "aaabbbb"
+
+
+@pytest.mark.filterwarnings("ignore:nu=")
+def test_a_zero_margin_predicts_the_class_that_is_heavier_without_the_row():
+    X, y = np.random.default_rng(0).normal(size=(60, 3)), np.arange(60) % 2
+    np.testing.assert_array_equal(leave_one_out(NuSVC(nu=0.05, kernel="linear"), X, y), 1 - y)

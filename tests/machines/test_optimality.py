@@ -127,3 +127,25 @@ def test_hard_margin(route):
     ]:
         with pytest.raises(ValueError, match="cannot separate"):
             SVC(C=np.inf, kernel=kernel).fit(*data)
+
+
+def test_a_kernel_too_flat_for_float32_still_converges():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1500, 4))
+    signs = np.sign(X[:, 0] + rng.normal(size=1500) - 1.5)
+    beta = coefficients(SVC(gamma=1e-6, C=8192, max_iter=100_000).fit(X, signs), 1500)
+    assert violation(kernel_matrix(X, X, "rbf", 1e-6), signs, beta, 8192) <= 1e-3
+
+
+def test_a_negative_diagonal_reaches_a_stationary_point(route):
+    X, y = blobs(100)
+    beta = coefficients(SVC(kernel="precomputed").fit(-X @ X.T, y), 100)
+    assert violation(-X @ X.T, 2.0 * y - 1, beta, 1) <= 1e-3
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_warm_start_that_ends_at_zero_has_the_middle_bias(route, seed):
+    X, _ = blobs(300, seed=seed)
+    y, gram = np.sin(X[:, 0]), Gram(as_rows(X), Kernel("rbf", 0.3))
+    path = SVR().fit_path(gram, y, None, [{"epsilon": 0.1}, {"epsilon": 5}])
+    np.testing.assert_allclose(path.predict(gram)[1], (y.min() + y.max()) / 2, atol=1e-9)
