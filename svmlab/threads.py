@@ -16,6 +16,7 @@ Result = TypeVar("Result")
 
 # How many threads a `pmap` may start with, and the crew of the one that it would be inside.
 _share: ContextVar[tuple[int | None, Any]] = ContextVar("share", default=(None, None))
+_within: ContextVar[tuple[Any, ...]] = ContextVar("within", default=())  # the enclosing maps
 _listener: ContextVar[Callable[[str], None] | None] = ContextVar("listener", default=None)
 
 
@@ -55,8 +56,7 @@ def listening(listener: Callable[[str], None] | None) -> Any:
 
 def checkpoint(progress: str | None = None) -> None:
     """Called between steps of long work: stops it if its `pmap` was interrupted."""
-    crew = _share.get()[1]
-    if crew is not None and crew.jobs[0].error is not None:
+    if any(job.error is not None for job in _within.get()):
         raise CancelledError
     if progress and (listener := _listener.get()):
         listener(progress)
@@ -146,6 +146,7 @@ class _Job:
         self.error: BaseException | None = None
         self.context = copy_context()
         self.context.run(_share.set, (1, crew))
+        self.context.run(_within.set, (*_within.get(), self))
 
     @property
     def is_open(self) -> bool:
@@ -157,24 +158,25 @@ class _Crew:
 
     def __init__(self) -> None:
         self.jobs: list[_Job] = []
-        self.changed = threading.Condition()
+        self.lock = threading.RLock()  # taken directly: Ctrl-C can land in a Condition's wrapper
+        self.changed = threading.Condition(self.lock)
         self.abandoned = False
 
     def post(self, function: Callable[[Any], Any], items: list[Any]) -> _Job:
-        with self.changed:
+        with self.lock:
             self.jobs.append(_Job(function, items, self))
             self.changed.notify_all()
             return self.jobs[-1]
 
     def abandon(self, error: BaseException) -> None:
-        with self.changed:
+        with self.lock:
             self.abandoned = True
             for job in self.jobs:
                 job.error = job.error or error
             self.changed.notify_all()
 
     def _next(self, own: _Job) -> tuple[_Job, int] | None:
-        with self.changed:
+        with self.lock:
             while (own.is_open or own.running) and not self.abandoned:
                 for job in self.jobs if own is self.jobs[0] else [own]:
                     if job.is_open:
@@ -191,7 +193,7 @@ class _Crew:
                 job.results[place] = job.context.copy().run(job.function, job.items[place])
             except BaseException as error:
                 job.error = job.error or error
-            with self.changed:
+            with self.lock:
                 job.running -= 1
                 self.changed.notify_all()
 
@@ -214,7 +216,7 @@ def pmap(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Resu
     elif crew is not None and len(work) > 1:
         job = crew.post(function, work)
         crew.work(job)
-        with crew.changed:
+        with crew.lock:
             crew.jobs.remove(job)
     else:
         with one_blas_thread:

@@ -56,7 +56,7 @@ def test_a_failure_stops_the_other_threads_at_a_checkpoint():
         both.wait()
         if fails:
             raise KeyboardInterrupt
-        with pytest.raises(CancelledError):
+        with pytest.raises(CancelledError), threads.limit(1):
             while True:
                 threads.checkpoint()
         stopped.append(True)

@@ -88,7 +88,7 @@ def kernel_basis(gram: Gram, weights: Floats, ridge: float, rank: int | None) ->
     rank = min(rank, size)
     require_memory(24 * size * rank, f"a twin machine of rank {rank:,} on {size:,} rows")
     definite = kernel.name in NAMES and not kernel.indefinite
-    tol = _RESIDUAL * ridge**0.5
+    tol = _RESIDUAL * ridge**0.5 / max(1.0, weights.max())
     if definite and (rank < size or has_low_rank(gram, tol)):
         return _from_factor(factorise(gram, tol, rank), weights)
     return _from_columns(gram, weights, rank) if rank < size else _whole(gram, weights, ridge)
