@@ -16,10 +16,8 @@ from svmlab.kernels.rows import DenseRows, KernelRows, Rows
 from svmlab.threads import pmap
 
 TILE = 256, 1024  # rows of the other side × rows of this one; fixed, so that sums are too
-SHARED_ROWS = 4096  # a shared matrix takes at most 128 MB
-HELD_ROWS = 1024  # fits on fewer rows than this take whole blocks in float64,
-SHARED_WIDTH = 48  # which from this many dense columns are quicker to fetch than to compute;
-COSTLY_WIDTH = 384  # larger fits work in float32, and gain only from this many
+SHARED_ROWS = 3840  # four fifths of this is the most that SMO holds whole; 113 MB
+SHARED_WIDTH = 64  # below this many dense columns, computing a value is as quick as fetching it
 LARGEST_VALUE = 1e100
 NO_FORM: Form = (LINEAR, 0.0, 0.0, 0)
 
@@ -50,8 +48,7 @@ class Gram:
         Its distances or dot products are kept too, for other kernels on the same rows.
         """
         rows, kernel = self.rows, self.kernel
-        held = rows.data.shape[0] <= HELD_ROWS
-        cheap = self.fused is not None and rows.width < (SHARED_WIDTH if held else COSTLY_WIDTH)
+        cheap = self.fused is not None and rows.width < SHARED_WIDTH
         large = rows.data.shape[0] > SHARED_ROWS
         if cheap or large or self.stored is not None or kernel.name == "linear":
             return self

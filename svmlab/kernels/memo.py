@@ -6,34 +6,22 @@ import numpy as np
 
 from svmlab.arrays import Floats, Ints
 from svmlab.kernels import tiles
-from svmlab.kernels.compiling import compiled
-from svmlab.kernels.gram import COSTLY_WIDTH, Gram
+from svmlab.kernels.gram import Gram
 from svmlab.kernels.simd import LANES, subtract_rows
 from svmlab.threads import pmap, thread_count
 
+COSTLY = 768  # in dense columns: below this, touching new memory costs more than it saves
 BYTES = 1 << 30  # for one fit; a matrix eight times that size gains too little
 PIECE = 32  # rows that one thread computes at a time
 
 
 def remembering(gram: Gram) -> Gram:
     """`gram`, keeping the rows that its products need if that pays."""
-    cheap = gram.fused is not None and gram.rows.width < COSTLY_WIDTH
-    if cheap or gram.stored is not None or gram.kernel.name == "linear" or len(gram) ** 2 > BYTES:
+    if gram.stored is not None or gram.kernel.name == "linear" or len(gram) ** 2 > BYTES:
+        return gram
+    if gram.kernel.function is None and gram.rows.cost < COSTLY:
         return gram
     return Remembered(_Memo(gram), np.arange(len(gram)))
-
-
-@compiled
-def _merge(
-    out: Floats, rows: Ints, values: Floats, columns: Ints, kept: Floats, known: Ints, slots: Ints
-) -> None:
-    """Rows of the matrix: `values` in some columns, and in the others their mirror images."""
-    for i in range(len(rows)):
-        for j in range(len(columns)):
-            out[i, np.uint64(columns[j])] = values[i, j]
-    for column in known:
-        for i in range(len(rows)):
-            out[i, np.uint64(column)] = kept[np.uint64(slots[column]), np.uint64(rows[i])]
 
 
 class _Memo:
@@ -43,28 +31,15 @@ class _Memo:
         self.gram = gram
         self.kept = tiles.blank(min(len(gram), BYTES // (8 * len(gram))), len(gram))
         self.slots, self.used = np.full(len(gram), -1), 0
-        # Dense values are costly enough to copy from the rows `known`, by symmetry.
-        self.known, self.unknown, self.rest = np.arange(0), np.arange(len(gram)), gram
 
     def admit(self, places: Ints) -> None:
         new = np.unique(places[self.slots[places] < 0])[: len(self.kept) - self.used]
-        if self.gram.fused is not None and self.used - len(self.known) > len(self.rest) // 6 + 64:
-            self.known, self.unknown = (
-                np.flatnonzero(self.slots >= 0),
-                np.flatnonzero(self.slots < 0),
-            )
-            self.rest = self.gram.take(self.unknown)
         room = self.kept[self.used : self.used + len(new)]
-
-        def fill(piece: slice) -> None:
-            rows = self.gram.take(new[piece])
-            if not len(self.known):
-                self.gram.fill(rows, room[piece])
-                return
-            values = self.rest.fill(rows, tiles.blank(len(rows), len(self.rest)))
-            _merge(room[piece], new[piece], values, self.unknown, self.kept, self.known, self.slots)
-
-        pmap(fill, [slice(start, start + PIECE) for start in range(0, len(new), PIECE)])
+        size = (
+            PIECE if self.gram.fused is None else len(self.slots)
+        )  # those share it out themselves
+        pieces = [slice(start, start + size) for start in range(0, len(new), size)]
+        pmap(lambda piece: self.gram.fill(self.gram.take(new[piece]), room[piece]), pieces)
         self.slots[new] = self.used + np.arange(len(new))
         self.used += len(new)
 

@@ -42,6 +42,11 @@ class Rows(ABC):
     def width(self) -> int:
         return self.data.shape[1]
 
+    @property
+    def cost(self) -> float:
+        """The time that a kernel value takes, in dense columns."""
+        return self.width
+
     def take(self, index: Any) -> Self:
         return type(self)(self.data, self.index[index], self.facts)
 
@@ -166,6 +171,11 @@ class SparseRows(Rows):
                 rows.facts["like"] = offset
                 return rows
         return SparseRows(Shifted(sparse.csr_array(rows.dense() - offset), offset))
+
+    @property
+    def cost(self) -> float:
+        shares = np.bincount(self.data.matrix.indices) / self.data.shape[0]
+        return 64 * float(shares @ shares)  # for each column that two rows have in common
 
     def dense(self) -> Floats:
         return self._features.toarray()

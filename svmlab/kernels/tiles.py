@@ -157,7 +157,8 @@ def evaluate(
     """
     X, index, centre = others
     (count, _, lanes), width, sums = panels.shape, X.shape[1], len(coef)
-    batch = 128 if width <= 256 else DEPTH  # rows that meet every panel before more are read
+    # The rows that meet every panel before more are read fit in the second cache.
+    batch = 128 if width <= 400 else 64 if width <= 1200 else DEPTH
     tile = aligned(DEPTH * lanes, panels.dtype)
     Z = np.empty((batch, width + 1), panels.dtype)
     weights = np.empty((sums, batch), panels.dtype)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Callable, Sequence
+from functools import cache
 from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
@@ -51,6 +52,12 @@ class Machine(BaseEstimator):
         "degree": [Interval(Integral, 0, None, closed="left")],
         "coef0": [Interval(Real, None, None, closed="neither")],
     }
+
+    @classmethod
+    @cache
+    def _get_param_names(cls) -> list[str]:
+        """Reading the signature afresh would be a sixth of a small fit."""
+        return super()._get_param_names()
 
     def solve(
         self, gram: Gram, targets: Floats, weights: Floats, settings: Settings, start: Planes | None

@@ -35,14 +35,14 @@ def solve(
     (count, m), tol = dual.lower.shape, float(tol)
     budget = int(max_iter) if max_iter >= 0 else 2_000_000 + 500 * m
     # With no upper bounds the dual may have no minimum. Past the ceiling, Kβ is rounding noise.
-    open_ended = np.isinf(dual.upper).any(axis=1)
-    ceilings = np.where(open_ended, max(tol, 1e-6) * 1e13, 1e150) / gram.scale
+    open_ended = dual.upper.max(axis=1) == np.inf
+    ceilings = np.where(open_ended, max(tol, 1e-6) * 1e13 / gram.scale, 1e150 / gram.scale)
     beta = np.zeros((count, m))
     if start is not None:
         beta[:] = start
     answer = Answer(beta, np.zeros(dual.totals.shape), np.zeros(count), np.zeros(count, np.int64))
-    chained = np.full(count, chain)
-    chained[0] = False
+    chained = np.zeros(count, bool)
+    chained[1:] = chain
 
     costly = not chain or (gram.rows.width >= 32 and gram.kernel.name != "linear")
     if m <= (HELD if count < 3 and chain else HELD_FOR_MANY if costly else HELD_FOR_PATH):

@@ -78,7 +78,7 @@ def test_too_much_memory_is_refused_by_name():
 
 def test_a_full_row_cache_changes_no_value(monkeypatch):
     monkeypatch.setattr(memo, "BYTES", 8 * 200 * 30)
-    monkeypatch.setattr(memo, "COSTLY_WIDTH", 1)
+    monkeypatch.setattr(memo, "COSTLY", 1)
     rng = np.random.default_rng(0)
     X = rng.normal(size=(200, 5))
     gram, K = (

@@ -91,7 +91,7 @@ def test_every_grid_cell_meets_the_kkt_condition(name):
         ("rbf", 2, 2**-5, 2**13),
         ("rbf", 12, 0.1, 10),
         ("rbf", 12, 0.01, 1e4),
-        ("rbf", 400, 0.002, 5),
+        ("rbf", 800, 0.001, 5),
         ("poly", 6, 0.2, 5),
         ("sigmoid", 6, 0.5, 5),
         ("exponential", 6, 0.5, 5),
