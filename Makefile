@@ -23,9 +23,12 @@ lint: $(VENV)/.dev
 reproduce: $(VENV)/.use
 	$(BIN)/svmlab reproduce
 
-reference: reproduce
+reference: $(VENV)/.use
+	$(BIN)/svmlab reproduce --timing
 	$(BIN)/svmlab export $(patsubst configs/%.yaml,results/%,$(wildcard configs/*.yaml)) \
 		--to results/reference
+	rm -rf results/reference/figures
+	cp -R results/README.md results/figures results/reference/
 
 bench: $(VENV)/.bench
 	$(BIN)/python -m benchmarks $(SUITES)

@@ -5,4 +5,4 @@ solver: {name: svr, kernel: [linear, poly, rbf, sigmoid]}
 split: {method: holdout, train: 100, repeats: 10}
 tune: {folds: loo}
 vary: {tune.search: [simplex, grid]}
-metric: [rmse, r2, tune_s]
+metric: [rmse, mae, r2, tune_s]

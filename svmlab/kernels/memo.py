@@ -35,9 +35,7 @@ class _Memo:
     def admit(self, places: Ints) -> None:
         new = np.unique(places[self.slots[places] < 0])[: len(self.kept) - self.used]
         room = self.kept[self.used : self.used + len(new)]
-        size = (
-            PIECE if self.gram.fused is None else len(self.slots)
-        )  # those share it out themselves
+        size = PIECE if self.gram.fused is None else len(self.slots)  # fused rows use every core
         pieces = [slice(start, start + size) for start in range(0, len(new), size)]
         pmap(lambda piece: self.gram.fill(self.gram.take(new[piece]), room[piece]), pieces)
         self.slots[new] = self.used + np.arange(len(new))
