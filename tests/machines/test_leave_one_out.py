@@ -80,7 +80,7 @@ def test_a_class_of_one_row_is_named():
         assert "".join(leave_one_out(SVC(kernel="linear", C=10), X, y)) == "aaabbbb"
 
 
-@pytest.mark.filterwarnings("ignore:nu=")
+@pytest.mark.filterwarnings("ignore:.*margin is zero")
 def test_a_zero_margin_predicts_the_class_that_is_heavier_without_the_row():
     X, y = np.random.default_rng(0).normal(size=(60, 3)), np.arange(60) % 2
     np.testing.assert_array_equal(leave_one_out(NuSVC(nu=0.05, kernel="linear"), X, y), 1 - y)
