@@ -152,6 +152,13 @@ class _Job:
     def is_open(self) -> bool:
         return self.error is None and self.started < len(self.items)
 
+    def finish(self) -> list[Any]:
+        """The results. The job lets go of its data, which a cycle would keep until a collection."""
+        results = self.results
+        self.items, self.results = [], []
+        del self.function, self.context
+        return results
+
 
 class _Crew:
     """The threads of an outer `pmap`. One that runs out of items joins the inner ones."""
@@ -223,7 +230,7 @@ def pmap(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Resu
             return [function(item) for item in work]
     if job.error is not None or crew.abandoned:
         raise job.error or CancelledError
-    return job.results
+    return job.finish()
 
 
 if hasattr(os, "register_at_fork"):

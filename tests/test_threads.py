@@ -1,5 +1,7 @@
+import gc
 import os
 import threading
+import weakref
 from concurrent.futures import CancelledError
 
 import pytest
@@ -77,3 +79,18 @@ def test_a_worker_of_another_library_uses_its_share(monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
     with threads.limit(None):
         assert threads.thread_count() == 1
+
+
+def test_a_finished_map_holds_no_data():
+    class Data:
+        pass
+
+    data = Data()
+    watcher = weakref.ref(data)
+    gc.disable()
+    try:
+        threads.pmap(lambda item, kept=data: kept, [data, data, data])
+        del data
+        assert watcher() is None
+    finally:
+        gc.enable()

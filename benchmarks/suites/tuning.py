@@ -74,7 +74,7 @@ def _exact_score(setting: dict, X: Array, y: Array) -> float:
     scikit-learn keeps its kernel in float32, so at large C and small γ it can be the one astray.
     """
     scores = []
-    for train, test in StratifiedKFold(FOLDS).split(X, y):
+    for train, test in FOLDS.split(X, y):
         model = svmlab.SVC(**setting, tol=1e-7).fit(X[train], y[train])
         optimal = kkt_violation(model, X[train], y[train]) <= 1e-6
         scores.append(model.score(X[test], y[test]) if optimal else np.nan)
