@@ -198,12 +198,14 @@ class SparseRows(Rows):
     @property
     def _parts(self) -> Any:
         if "parts" not in self.facts:
-            self.facts["parts"] = _parts(self.data.matrix)
+            matrix = self.data.matrix
+            places = matrix.indices.astype(np.int32, copy=False)
+            self.facts["parts"] = matrix.indptr.astype(np.int64), places, matrix.data
         return self.facts["parts"]
 
     @cached_property
     def _transposed(self) -> Any:
-        return _parts(self._features.matrix.T.tocsr())
+        return sparse_tiles.transpose(self._parts, self.index, self.width)
 
     def norms(self) -> Floats:
         return self._lengths + 2 * self._offset_terms
@@ -243,10 +245,6 @@ class KernelRows(Rows):
             tiles.gather(self.data, other.index, self.index, out)
         else:
             out[:, : len(self)] = self.data[np.ix_(self.index, other.index)].T
-
-
-def _parts(matrix: Any) -> tuple[Ints, Ints, Floats]:
-    return matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32, copy=False), matrix.data
 
 
 def as_rows(X: Any, precomputed: bool = False) -> Rows:

@@ -38,7 +38,8 @@ def test_blocks_and_products_match_scipy(name, n, m, width, shared):
 @pytest.mark.parametrize("name", NAMES)
 def test_storage_does_not_change_values(name):
     rng = np.random.default_rng(0)
-    matrix = sparse.random_array((1100, 400), density=0.02, rng=rng, format="csr")
+    present = rng.random((1100, 400)) < 1 / np.arange(1, 401)  # from common columns to rare ones
+    matrix = sparse.csr_array(rng.random((1100, 400)) * present)
     matrix = sparse.vstack([matrix, matrix[:5]], format="csr")
     stored = Shifted(matrix, rng.normal(size=400) / 10)
     X, kernel = stored.toarray(), Kernel(name, 0.1, 2, 1.0)
