@@ -13,7 +13,7 @@ from svmlab import threads
 from svmlab.arrays import Array, Bools, Features, Floats, Shifted
 from svmlab.data.dataset import Raw, as_numbers, is_sparse, listing
 from svmlab.data.preprocess import Preprocessor
-from svmlab.reducers.distinct import ranks
+from svmlab.kernels.distinct import ranks
 from svmlab.reducers.finders import euclidean_finder
 
 REFERENCE_ROWS = 2000

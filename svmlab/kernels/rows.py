@@ -11,7 +11,7 @@ from scipy import sparse
 
 from svmlab.arrays import Features, Floats, Ints, Shifted
 from svmlab.errors import InputError
-from svmlab.kernels import sparse_tiles, tiles
+from svmlab.kernels import distinct, sparse_tiles, tiles
 from svmlab.kernels.functions import RBF, Form
 from svmlab.kernels.simd import LANES
 from svmlab.threads import pmap, thread_count
@@ -23,6 +23,7 @@ EXPAND_REACH = 1024.0  # and it is accurate to 1e-12 while γ‖x − mean‖² 
 PACK_WORK = 24  # packing a row costs as much as meeting this many others
 THREAD_WORK = 8e6  # multiply-adds that repay waking a thread
 PIECE_WORK = 1e10  # and that end soon enough for Ctrl-C
+DISTINCT = 0.9  # with a larger share of distinct rows, copies are not worth finding
 NO_COEF = np.empty((0, 0))
 
 
@@ -85,6 +86,17 @@ class Rows(ABC):
     def shifted(self, offset: Floats) -> Rows:
         """These rows plus `offset`, as new data."""
         return DenseRows(self._features + offset)
+
+    def identities(self) -> Ints | None:
+        """A number for each row, the same for copies. None if the data has few copies."""
+        if "identities" not in self.facts:
+            with np.errstate(over="ignore", invalid="ignore"):
+                digests = self.root().times(np.sin(np.arange(1, self.width + 1) ** 2.0))
+            ordered, found = np.sort(digests), None
+            if np.count_nonzero(ordered[1:] != ordered[:-1]) < DISTINCT * len(digests):
+                found = distinct.ranks(getattr(self.data, "matrix", self.data), digests)
+            self.facts["identities"] = found
+        return None if self.facts["identities"] is None else self.facts["identities"][self.index]
 
     @abstractmethod
     def fill(self, other: Rows, form: Form, out: Floats) -> None:
@@ -239,6 +251,9 @@ class KernelRows(Rows):
 
     def norms(self) -> Floats:
         return self.data[self.index, self.index]
+
+    def identities(self) -> None:
+        """Looking would take as long as a fit does."""
 
     def fill(self, other: Rows, form: Form, out: Floats) -> None:
         if other.data is self.data:

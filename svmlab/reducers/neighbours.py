@@ -12,10 +12,10 @@ import numpy as np
 
 from svmlab import threads
 from svmlab.arrays import Features, Floats, Ints, Shifted
+from svmlab.kernels.distinct import ranks
 from svmlab.kernels.functions import Kernel
 from svmlab.kernels.gram import Gram
 from svmlab.kernels.rows import as_rows
-from svmlab.reducers.distinct import ranks
 from svmlab.reducers.finders import Finder, KernelFinder, euclidean_finder
 from svmlab.reducers.loops import tally
 

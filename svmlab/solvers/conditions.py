@@ -25,6 +25,8 @@ def make_feasible(beta: Floats, box: Box, totals: Floats) -> None:
     lower, upper, group = box
     lacking, mass = totals.copy(), 0.0
     for v in range(len(beta)):
+        if beta[v] == 0:
+            continue
         if beta[v] >= upper[v] * (1 - 1e-12):
             beta[v] = upper[v]
         if beta[v] <= lower[v] * (1 - 1e-12):
@@ -32,6 +34,8 @@ def make_feasible(beta: Floats, box: Box, totals: Floats) -> None:
         lacking[group[v]] -= beta[v]
         mass += abs(beta[v])
     for choice in range(3):  # free variables, then those that are not zero, then any
+        if max(abs(lacking[0]), abs(lacking[-1])) <= 1e-14 * mass:
+            return
         for v in range(len(beta)):
             need = lacking[group[v]]
             if abs(need) <= 1e-14 * mass:

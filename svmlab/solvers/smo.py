@@ -7,6 +7,7 @@ from svmlab.kernels.gram import Gram
 from svmlab.kernels.memo import remembering
 from svmlab.solvers.blocks import solve_by_blocks
 from svmlab.solvers.conditions import make_feasible, rescale
+from svmlab.solvers.copies import merge
 from svmlab.solvers.dual import Answer, Dual
 from svmlab.solvers.interior import approach
 from svmlab.solvers.steps import follow
@@ -32,7 +33,19 @@ def solve(
     them if `chain`, and at `start` if not. `max_iter` bounds each one's pair steps; −1 is a bound
     far above what a problem that can converge needs.
     """
-    (count, m), tol = dual.lower.shape, float(tol)
+    merged = merge(gram, dual) if len(dual.group) > HELD else None
+    if merged is None:
+        return _solve_path(gram, dual, float(tol), max_iter, start, chain)
+    start = None if start is None else merged.add_up(start)
+    answer = _solve_path(merged.gram, merged.dual, float(tol), max_iter, start, chain)
+    answer.beta = merged.share_out(answer.beta)
+    return answer
+
+
+def _solve_path(
+    gram: Gram, dual: Dual, tol: float, max_iter: int, start: Floats | None, chain: bool
+) -> Answer:
+    count, m = dual.lower.shape
     budget = int(max_iter) if max_iter >= 0 else 2_000_000 + 500 * m
     # With no upper bounds the dual may have no minimum. Past the ceiling, Kβ is rounding noise.
     open_ended = dual.upper.max(axis=1) == np.inf

@@ -16,16 +16,20 @@ KERNELS = ["linear", "poly", "rbf", "exponential"]
 N = 90
 
 
-@pytest.fixture(params=["held", "blocks"])
+@pytest.fixture(params=["held", "blocks", "copies"])
 def route(request, monkeypatch):
     """Small problems take the routes of large ones too."""
-    if request.param == "blocks":
+    if request.param != "held":
         monkeypatch.setattr(smo, "HELD", 0)
+    return request.param
 
 
 @pytest.fixture(params=KERNELS)
 def problem(request, route):
     X, y = blobs(N, seed=3)
+    if route == "copies":
+        rows = np.arange(N) % 31
+        X, y = X[rows], np.r_[y[rows[:-5]], 1 - y[rows[-5:]]]
     options = {"kernel": request.param, "gamma": 0.4, "coef0": 1.0}
     weights = np.random.default_rng(0).uniform(0.5, 2, N)
     return X, 2.0 * y - 1, weights, kernel_matrix(X, X, **options), options | {"tol": 1e-8}
