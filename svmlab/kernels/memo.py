@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import numpy as np
 
 from svmlab.arrays import Floats, Ints
@@ -15,13 +17,19 @@ BYTES = 1 << 30  # for one fit; a matrix eight times that size gains too little
 PIECE = 32  # rows that one thread computes at a time
 
 
-def remembering(gram: Gram) -> Gram:
-    """`gram`, keeping the rows that its products need if that pays."""
+def remembering(gram: Gram, needs_most: Callable[[], bool]) -> Gram:
+    """`gram`, keeping the rows that its products need if that pays.
+
+    If they will need most rows, all are computed at once, which symmetry makes half the work.
+    """
     if gram.stored is not None or gram.kernel.name == "linear" or len(gram) ** 2 > BYTES:
         return gram
     if gram.kernel.function is None and gram.rows.cost < COSTLY:
         return gram
-    return Remembered(_Memo(gram), np.arange(len(gram)))
+    memo = _Memo(gram)
+    if gram.fused is not None and len(memo.kept) == len(gram) and needs_most():
+        memo.admit_all()
+    return Remembered(memo, np.arange(len(gram)))
 
 
 class _Memo:
@@ -40,6 +48,10 @@ class _Memo:
         pmap(lambda piece: self.gram.fill(self.gram.take(new[piece]), room[piece]), pieces)
         self.slots[new] = self.used + np.arange(len(new))
         self.used += len(new)
+
+    def admit_all(self) -> None:
+        self.gram.fill(self.gram, self.kept)
+        self.slots, self.used = np.arange(len(self.kept)), len(self.kept)
 
     def combine(self, slots: Ints, coef: Floats) -> Floats:
         width = self.kept.shape[1]

@@ -20,6 +20,8 @@ NARROW = 256  # sparse rows with no more columns than this are faster as dense o
 NARROW_CELLS = 1 << 26  # up to this many cells
 EXPAND_WIDTH = 6  # from this many columns, expanding a distance is the faster way
 EXPAND_REACH = 1024.0  # and it is accurate to 1e-12 while γ‖x − mean‖² stays below this
+MIRROR_WIDTH = 100  # from this many columns, a value is quicker to copy than to compute
+STRIP = 256  # the most columns that are mirrored at a time
 PACK_WORK = 24  # packing a row costs as much as meeting this many others
 THREAD_WORK = 8e6  # multiply-adds that repay waking a thread
 PIECE_WORK = 1e10  # and that end soon enough for Ctrl-C
@@ -140,12 +142,27 @@ class DenseRows(Rows):
             SparseRows.like(self, other).fill(other, form, out)
             return
         panels, centre = self._packed(other, form)
+        if other is self and self.width >= MIRROR_WIDTH:
+            self._fill_square(panels, centre, form, out)
+            return
 
         def fill(piece: slice) -> None:
             others = other.data, other.index[piece], centre
             tiles.evaluate(panels, others, form, NO_COEF, out[piece], 0)
 
         self._spread_out(fill, len(other), len(other))
+
+    def _fill_square(self, panels: Floats, centre: Floats, form: Form, out: Floats) -> None:
+        """Strips of columns are computed from the diagonal down, and mirrored."""
+        work = len(self) ** 2 * self.width / 2
+        size = LANES * max(1, int(min(STRIP, len(self) / 8, len(self) * PIECE_WORK / work) / LANES))
+
+        def fill(start: int) -> None:
+            strip, below = panels[start // LANES :][: size // LANES], self.index[start:]
+            tiles.evaluate(strip, (self.data, below, centre), form, NO_COEF, out[start:], start)
+            tiles.mirror(out, start, min(start + size, len(self)))
+
+        list((map if work < THREAD_WORK else pmap)(fill, range(0, len(self), size)))
 
     def weighted_sums(self, other: DenseRows, form: Form, coef: Floats) -> Floats:
         """coef @ K(other, self), with no matrix in between."""

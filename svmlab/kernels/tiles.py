@@ -211,6 +211,18 @@ def gather(matrix: Floats, rows: Ints, columns: Ints, out: Floats) -> None:
             out[i, j] = 0.0
 
 
+@compiled
+def mirror(out: Floats, start: int, stop: int) -> None:
+    """Complete these rows of a square `blank` matrix from the same columns of the later rows."""
+    for first in range(stop, len(out), DEPTH):
+        for i in range(np.uint64(start), np.uint64(stop)):
+            for j in range(np.uint64(first), np.uint64(min(first + DEPTH, len(out)))):
+                out[i, j] = out[j, i]
+    for i in range(start, stop if stop < len(out) else start):
+        for j in range(len(out), out.shape[1]):
+            out[i, j] = 0.0
+
+
 @compiled(fastmath={"reassoc"})
 def spread(X: Floats, mean: Floats) -> float:
     """Add the mean row to `mean`, which is zero; return the largest squared distance from it."""

@@ -1,5 +1,7 @@
 """The one SMO: every formulation's dual is solved and certified here."""
 
+from functools import partial
+
 import numpy as np
 
 from svmlab.arrays import Floats
@@ -66,7 +68,7 @@ def _solve_path(
         while (s := follow(K, problems, answers, (tol, budget, ceilings), s)) < count:
             checkpoint(f"KKT violation {answer.violation[s]:.2g}, going to {tol:g}")
     else:
-        gram = remembering(gram)
+        gram = remembering(gram, partial(_mostly_support, gram, dual))
         for s in range(count):
             if chained[s]:
                 rescale(beta[s - 1], dual.box(s - 1), dual.box(s), beta[s])
@@ -75,6 +77,17 @@ def _solve_path(
     if open_ended.any():
         answer.unbounded = np.flatnonzero(np.abs(beta).max(axis=1) > ceilings).tolist()
     return answer
+
+
+def _mostly_support(gram: Gram, dual: Dual) -> bool:
+    """Whether most rows of a sample are support vectors of the first problem, solved roughly."""
+    count = len(dual.group)
+    some = np.linspace(0, count - 1, HELD // 2).astype(np.int64)
+    arrays = (array[:1].take(some, 1) for array in (dual.target, dual.lower, dual.upper))
+    sample = Dual(*arrays, dual.totals[:1] * len(some) / count, dual.group[some])
+    rows = gram.take(some if dual.rows is None else dual.rows[some])
+    beta = _solve_path(rows, sample, 0.01, 4 * len(some), None, chain=True).beta
+    return np.count_nonzero(beta) / len(some) * count > len(gram) / 2
 
 
 def _solve_large(

@@ -61,6 +61,19 @@ def test_far_rows_keep_their_distance(name, width):
         assert value == pytest.approx(np.exp(-1), rel=1e-14)
 
 
+@given(st.sampled_from(NAMES), st.integers(1, 700))
+def test_a_mirrored_matrix_matches_scipy(name, n):
+    X = np.random.default_rng(n).normal(size=(n, 130))
+    matrices = []
+    for count in (1, 2):
+        with threads.limit(count):
+            matrices.append(Gram(as_rows(X), Kernel(name, 0.01, 3, 0.5)).padded())
+    np.testing.assert_array_equal(*matrices)
+    assert np.isfinite(matrices[0]).all()
+    K = kernel_matrix(X, X, name, 0.01, 3, 0.5)
+    np.testing.assert_allclose(matrices[0][:, :n], K, atol=1e-12)
+
+
 def test_threads_change_no_bit():
     rng = np.random.default_rng(0)
     X, coef = rng.normal(size=(3000, 12)), rng.normal(size=(3000, 2))
@@ -83,7 +96,7 @@ def test_a_full_row_cache_changes_no_value(monkeypatch):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(200, 5))
     gram, K = (
-        memo.remembering(Gram(as_rows(X), Kernel("rbf", 0.3))),
+        memo.remembering(Gram(as_rows(X), Kernel("rbf", 0.3)), lambda: True),
         kernel_matrix(X, X, "rbf", 0.3),
     )
     for _ in range(4):

@@ -2,9 +2,11 @@
 
 import numpy as np
 import pytest
+import sklearn.svm
 from oracles import blobs, coefficients, kernel_matrix, qp, violation
 from sklearn.exceptions import ConvergenceWarning
 
+import svmlab
 from svmlab import SVC, SVR, NuSVC, NuSVR, OneClassSVM, load_dataset, threads
 from svmlab.kernels.functions import Kernel
 from svmlab.kernels.gram import Gram
@@ -70,6 +72,18 @@ def test_one_class(problem):
     beta = coefficients(OneClassSVM(nu=0.3, **options).fit(X + 3, None, weights), N)
     best = qp(K, np.zeros(N), np.ones(N), [0.3 * weights.sum()], weights)
     assert beta @ K @ beta / 2 == pytest.approx(best, rel=1e-6)
+
+
+@pytest.mark.parametrize("machine", ["SVC", "NuSVC", "SVR", "NuSVR", "OneClassSVM"])
+@pytest.mark.parametrize("at_once", [False, True])
+def test_wide_fits_agree_however_their_rows_are_kept(machine, at_once, monkeypatch):
+    X, y = blobs(900, 800, spread=0.05)
+    model = getattr(svmlab, machine)(tol=1e-8)
+    expected = getattr(sklearn.svm, machine)(tol=1e-8).fit(X, y).dual_coef_
+    asked, ask = [], smo._mostly_support
+    monkeypatch.setattr(smo, "_mostly_support", lambda *a: asked.append(ask(*a)) or at_once)
+    np.testing.assert_allclose(model.fit(X, y).dual_coef_, expected, atol=1e-4)
+    assert asked == [True]
 
 
 @pytest.mark.parametrize("name", SIX)
