@@ -24,7 +24,8 @@ def column(settings: Settings, key: str) -> Floats:
 
 def signed_box(bounds: Floats, signs: Floats) -> tuple[Floats, Floats]:
     """0 ≤ α ≤ bounds, for β = signs·α."""
-    return np.where(signs < 0, -bounds, 0.0), np.where(signs > 0, bounds, 0.0)
+    signed = bounds * signs
+    return np.minimum(signed, 0.0), np.maximum(signed, 0.0)
 
 
 class DualMachine(Machine):

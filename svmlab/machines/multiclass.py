@@ -15,18 +15,26 @@ def problems(codes: Ints, count: int, scheme: str) -> list[tuple[Ints | None, Fl
     if scheme != "ovo":
         singles = [1] if scheme == "binary" else range(count)
         return [(None, np.where(codes == single, 1.0, -1.0)) for single in singles]
-    members = [np.flatnonzero(codes == code) for code in range(count)]
+    members = [(codes == code).nonzero()[0] for code in range(count)]
+    # Each pair's targets are a window on one array.
+    n, signs = len(codes), np.repeat([-1.0, 1.0], len(codes))
     return [
-        (np.concatenate([first, second]), np.repeat([-1.0, 1.0], [len(first), len(second)]))
+        (np.concatenate([first, second]), signs[n - len(first) : n + len(second)])
         for first, second in combinations(members, 2)
     ]
+
+
+@cache
+def classes_of(count: int) -> tuple[Ints, Ints]:
+    """Each pair's earlier class, and its later one."""
+    return np.triu_indices(count, 1)
 
 
 @cache
 def pairs_of(count: int) -> Ints:
     """For each class, the numbers of its problems against the others, in their order."""
     numbers = np.zeros((count, count), np.intp)
-    numbers[np.triu_indices(count, 1)] = np.arange(count * (count - 1) // 2)
+    numbers[classes_of(count)] = np.arange(count * (count - 1) // 2)
     return (numbers + numbers.T)[~np.eye(count, dtype=bool)].reshape(count, count - 1)
 
 

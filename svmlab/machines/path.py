@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import combinations
 from typing import Any
 
 import numpy as np
 
 from svmlab.arrays import Array, Bools, Floats, Ints
 from svmlab.kernels.gram import Gram
+from svmlab.machines.multiclass import classes_of
 from svmlab.machines.solution import Expansion, Solution
 
 
@@ -62,6 +62,19 @@ class Path:
     def notes(self) -> list[str]:
         return list(dict.fromkeys(note for part in self.parts for note in part.notes))
 
+    def _by_other_class(self, settings: slice) -> Floats:
+        """Settings × functions × the other classes × rows, from the pairs' coefficients."""
+        members: Any = self.members
+        codes: Any = self.codes
+        values = np.concatenate([part.coef[settings] for part in self.parts], axis=2)
+        used = np.flatnonzero(values.any(axis=(0, 1)))
+        pairs = np.cumsum([len(rows) for rows in members]).searchsorted(used, "right")
+        rows, (first, second) = np.concatenate(members)[used], classes_of(len(self.classes))
+        slots = np.where(codes[rows] == first[pairs], second[pairs] - 1, first[pairs])
+        coef = np.zeros((*values.shape[:2], len(self.classes) - 1, len(self.gram)))
+        coef[:, :, slots, rows] = values[:, :, used]
+        return coef
+
     def _expansion(self, settings: slice) -> tuple[Expansion, Ints]:
         """These settings' functions, and their basis: the rows with a coefficient, by class."""
         first, count = self.parts[0], len(self.classes)
@@ -71,12 +84,7 @@ class Path:
             return arrays[0] if len(arrays) == 1 else np.concatenate(arrays, axis=2)
 
         if self.scheme == "ovo":
-            coef = np.zeros((*first.intercept[settings].shape, count - 1, len(self.gram)))
-            pairs = combinations(range(count), 2)
-            for (i, j), rows, part in zip(pairs, self.members, self.parts, strict=True):
-                if part.coef.size:
-                    slots = np.where(self.codes[rows] == i, j - 1, i)  # type: ignore[index]
-                    coef[:, :, slots, rows] = part.coef[settings]
+            coef = self._by_other_class(settings)
         else:
             coef = stack("coef")
         basis = np.flatnonzero(coef.any(axis=(0, 1, 2)))
