@@ -125,7 +125,8 @@ class Gram:
     def _strips(self) -> list[Gram]:
         if len(self) <= TILE[1]:
             return [Gram(self.rows, self.kernel, self.stored)]
-        return [self.take(slice(start, start + TILE[1])) for start in range(0, len(self), TILE[1])]
+        count = 2 * -(-len(self) // (2 * TILE[1]))  # even, and of one size: threads end together
+        return [self.take(strip) for strip in np.array_split(np.arange(len(self)), count)]
 
     def dot(self, other: Gram, coef: Floats) -> Floats:
         """K(self, other) @ coef."""

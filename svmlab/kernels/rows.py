@@ -234,7 +234,7 @@ class SparseRows(Rows):
 
     @cached_property
     def _transposed(self) -> Any:
-        return sparse_tiles.transpose(self._parts, self.index, self.width)
+        return sparse_tiles.transpose(self._parts, self.index, np.zeros(self.width, np.int32))
 
     def norms(self) -> Floats:
         return self._lengths + 2 * self._offset_terms

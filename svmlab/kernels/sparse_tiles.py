@@ -11,7 +11,8 @@ from svmlab.kernels.simd import LANES, load, minimum, padded, smallest, splat, s
 from svmlab.kernels.tiles import finish
 
 CANCELLED = 1e-4  # an expanded distance below this share of the norms has lost too many digits
-COMMON = 16  # a column that one row in this many has is quicker with its zeros written out
+COMMON = 32  # a column that one row in this many has is quicker with its zeros written out,
+CELLS = 4  # but they may take only this many cells for each stored value
 
 
 @inner
@@ -26,31 +27,52 @@ def _distance(left: Any, i: int, right: Any, j: int) -> float:
     return total
 
 
+@inner
+def _fewest_for_common(counts: Ints, length: int) -> float:
+    fewest = length / COMMON
+    while True:
+        spare = 0
+        for count in counts:
+            spare += CELLS * count - length * (count > fewest)
+        if spare >= 0:
+            return fewest
+        fewest *= 1.4
+
+
 @compiled
-def transpose(matrix: Any, index: Ints, width: int) -> tuple:
-    """The rows `index`, column by column: the rare columns as a CSR matrix, the common ones as
-    the rows of a `blank` one, and each column's row in that, or −1."""
+def transpose(matrix: Any, index: Ints, numbers: Ints) -> tuple:
+    """The rows `index`, column by column. `numbers`, all 0, gets one for each column in use.
+
+    By those numbers: the rare columns as a CSR matrix, and where each common one starts in a
+    `blank` matrix of them, or −1.
+    """
     starts, places, values = matrix
-    ends, slots = np.zeros(width + 2, np.int64), np.empty(width, np.int32)
+    stored, used, length = 0, 0, padded(len(index))
     for row in index:
-        for a in range(starts[row], starts[row + 1]):
-            ends[places[a] + 2] += 1
-    count, length = 0, padded(len(index))
-    for k in range(width):
-        is_common = ends[k + 2] * COMMON > length
-        slots[k], count = count if is_common else -1, count + is_common
+        stored += starts[row + 1] - starts[row]
+    ends = np.zeros(min(stored, len(numbers)) + 3, np.int64)
+    for row in index:
+        for k in places[starts[row] : starts[row + 1]]:
+            if not numbers[k]:
+                used += 1
+                numbers[k] = used
+            ends[numbers[k] + 2] += 1
+    offsets, cells = np.empty(used + 1, np.int64), 0
+    fewest = _fewest_for_common(ends[: used + 3], length)
+    for k in range(used + 1):
+        is_common = ends[k + 2] > fewest
+        offsets[k], cells = cells if is_common else -1, cells + length * is_common
         ends[k + 2] = ends[k + 1] + (0 if is_common else ends[k + 2])
-    common = zeros(count * length).reshape((count, length))
-    rows, rare = np.empty(ends[-1], np.int32), np.empty(ends[-1])
+    common, rows, rare = zeros(cells), np.empty(ends[used + 2], np.int32), np.empty(ends[used + 2])
     for j, row in enumerate(index):
         for a in range(starts[row], starts[row + 1]):
-            k = places[a]
-            if slots[k] >= 0:
-                common[slots[k], j] = values[a]
+            k = numbers[places[a]]
+            if offsets[k] >= 0:
+                common[offsets[k] + j] = values[a]
             else:
                 rows[ends[k + 1]], rare[ends[k + 1]] = j, values[a]
                 ends[k + 1] += 1
-    return (ends, rows, rare), common, slots
+    return (ends, rows, rare), common, offsets, numbers
 
 
 @compiled
@@ -58,24 +80,25 @@ def evaluate(rows: tuple, columns: tuple, transposed: Any, form: Form, out: Floa
     """The kernel in a `blank` matrix. Each side is a CSR matrix, the rows to take of it, and each
     row's own term of the base. `transposed` is the `transpose` of those that `columns` takes."""
     (starts, places, values), index, terms = rows
-    (other_starts, other_places, other_values), common, slots = transposed
+    (other_starts, other_places, other_values), common, offsets, numbers = transposed
     radial, count, length = form[0] >= RBF, len(columns[1]), out.shape[1]
     other_terms, factor = zeros(length), -2.0 if radial else 1.0
     for j in range(count):
         other_terms[j] = columns[2][j]
-    offsets, weights = np.empty(len(common) + 1, np.int64), np.empty(len(common) + 1)
+    room = len(common) // max(length, 1) + 1
+    sources, weights = np.empty(room, np.int64), np.empty(room)
     for i in range(len(out)):
         row, shared, entries = out[i], 0, range(starts[index[i]], starts[index[i] + 1])
         for a in entries:
-            offsets[shared], weights[shared] = slots[places[a]] * length, values[a] * factor
-            shared += slots[places[a]] >= 0
+            sources[shared], weights[shared] = offsets[numbers[places[a]]], values[a] * factor
+            shared += sources[shared] >= 0
         for p in range(0, length, LANES):
             base = load(other_terms, p) + terms[i]
             for c in range(shared):
-                base = base + load(common, offsets[c] + p) * weights[c]
+                base = base + load(common, sources[c] + p) * weights[c]
             store(row, p, base)
         for a in entries:
-            value, k = values[a] * factor, places[a]
+            value, k = values[a] * factor, numbers[places[a]]
             for b in range(np.uint64(other_starts[k]), np.uint64(other_starts[k + 1])):
                 row[np.uint32(other_places[b])] += value * other_values[b]
         spare = splat(row, 0.0)
