@@ -10,9 +10,11 @@ from numba import extending, njit
 
 ZERO = np.int64(0)  # for arguments: Numba would compile the callee again for a literal 0
 
-# For functions that only compiled code calls. `summing` lets LLVM vectorise a sum.
+# For functions that only compiled code calls. `summing` lets LLVM vectorise a sum. `pasted` is for
+# a short one that calls a long one, which would be optimised once more for it.
 inner: Any = extending.register_jitable(error_model="numpy")
 inlined: Any = extending.register_jitable(error_model="numpy", forceinline=True)
+pasted: Any = njit(inline="always")
 summing: Any = extending.register_jitable(error_model="numpy", fastmath={"reassoc", "contract"})
 intrinsic: Any = extending.intrinsic  # for functions written in LLVM IR
 

@@ -1,4 +1,4 @@
-"""Float32 kernel blocks and products for a compiled loop, shared among threads as they come.
+"""Kernel blocks and products for a compiled loop, shared among threads as they come.
 
 Such a product takes about as long as waking a thread does. So helpers wait in `serve`, awake, and
 claim pieces of each job from a board. The leader claims pieces too, and so never needs them.
@@ -13,16 +13,18 @@ from numba import types
 
 from svmlab.arrays import Floats, Ints
 from svmlab.kernels import tiles
-from svmlab.kernels.compiling import compiled, inlined, inner, intrinsic
+from svmlab.kernels.compiling import compiled, inlined, inner, intrinsic, pasted
 from svmlab.kernels.functions import Form
 from svmlab.kernels.gram import Gram
 from svmlab.kernels.rows import PACK_WORK
+from svmlab.kernels.simd import LANES, aligned, padded, zeros
 from svmlab.threads import pmap, thread_count
 
 SHARED_WORK = 1e6  # multiply-adds for each thread that takes part in a job
+EXACT_ROWS = 2048  # packed at a time, so that little fresh memory is touched
 # Places on the board; those that different threads write are on different cache lines.
 UNCLAIMED, OVER, FINISHED, JOB, PIECES, ROWS, COLUMNS, THREADS = 0, 1, 16, 32, 33, 34, 35, 36
-PACK, BLOCK, PRODUCT = range(3)
+PACK, BLOCK, PRODUCT, EXACT = range(4)  # only the last is in float64
 
 _give_way = types.ExternalFunction(
     "SwitchToThread" if sys.platform == "win32" else "sched_yield", types.int32()
@@ -31,10 +33,12 @@ _give_way = types.ExternalFunction(
 
 class Team(NamedTuple):
     X: Floats
+    index: Ints  # the matrix's rows of X
     centre: Floats
     form: Form
     panels: Floats  # the rows that products are for
     totals: Floats  # what products are added to: one row, with a number for each of those
+    exact_totals: Floats  # the same for exact products, which are for all of `index`
     square: Floats  # a block's rows, packed
     block: Floats
     rows: Ints  # the job's rows of X
@@ -43,34 +47,36 @@ class Team(NamedTuple):
 
 
 def rough_error(gram: Gram) -> float:
-    """The typical error of a team's kernel value; infinite if no team can work on this kernel."""
+    """The typical error of a team's kernel value; 0 if no team can work on this kernel."""
     kernel, rows = gram.kernel, gram.fused
     if rows is None or not 1e-30 < rows.spread()[1] < 1e30:
-        return np.inf
+        return 0.0
     if kernel.radial:
         rate = kernel.gamma if kernel.name == "exponential" else kernel.gamma**0.5
         return 6e-8 * (1 + rate * rows.spread()[1] ** 0.5)
     if kernel.name == "sigmoid":
         return 6e-8 * (1 + kernel.gamma * float(rows.norms().max()))
-    return 6e-8 * (1 + kernel.degree) * gram.scale if 1e-15 < gram.scale < 1e15 else np.inf
+    return 6e-8 * (1 + kernel.degree) * gram.scale if 1e-15 < gram.scale < 1e15 else 0.0
 
 
-def assemble(gram: Gram, count: int, totals: Floats, largest_block: int) -> Team:
-    """A team for `count` rows of `gram`. `totals` must be padded to whole float32 vectors."""
+def assemble(gram: Gram, totals: Floats, exact_totals: Floats, largest_block: int) -> Team:
+    """A team for rows of `gram`. Both totals need a float32 vector's length to spare."""
     rows, form = gram.fused, gram.kernel.form
     assert rows is not None
-    height = rows.width + rows.expands(form)
+    height, count = rows.width + rows.expands(form), max(len(totals), len(exact_totals))
     square = tiles.empty_panels(largest_block, height, np.float32)
     return Team(
         rows.data,
+        rows.index,
         rows.spread()[0] if gram.kernel.radial else np.zeros(rows.width),
         form,
         tiles.empty_panels(count, height, np.float32),
         totals[None],
+        exact_totals[None],
         square,
         tiles.allocate((len(square) * square.shape[2]) ** 2, np.float64),
         np.empty(count, np.int64),
-        np.empty((1, largest_block)),
+        np.empty((1, count)),
         np.zeros(THREADS + 1, np.int64),
     )
 
@@ -78,13 +84,13 @@ def assemble(gram: Gram, count: int, totals: Floats, largest_block: int) -> Team
 def run(team: Team, lead: Callable[[], object]) -> None:
     """Call `lead`, with as many helpers as its products can use."""
     count, height, lanes = team.panels.shape
-    work = count * lanes * (height + 20) * team.coef.size
+    work = count * lanes * (height + 20) * len(team.square) * lanes
     threads = max(1, min(thread_count(), int(work / (8 * SHARED_WORK))))
     team.board[OVER], team.board[THREADS] = 0, threads
 
     def take_part(number: int) -> None:
         try:
-            serve(team) if number else lead()
+            serve(team, OVER, 1) if number else lead()
         finally:
             team.board[OVER] = 1
 
@@ -116,20 +122,36 @@ def _block_of(team: Team, rows: int) -> Floats:
     return team.block[: rows * width].reshape((rows, width))
 
 
+@inner
+def _add_exactly(team: Team, rows: int, first: int, stop: int) -> None:
+    """The product's share for index[first:stop]. Differences are exact without a centre."""
+    index, height = team.index[first:stop], team.panels.shape[1]
+    centre = team.centre if height > team.X.shape[1] else zeros(team.X.shape[1])
+    count = padded(len(index)) // LANES
+    panels = aligned(count * height * LANES, np.float64).reshape((count, height, LANES))
+    tiles.pack(team.X, index, centre, panels)
+    others = team.X, team.rows[:rows], centre
+    tiles.evaluate(panels, others, team.form, team.coef, team.exact_totals, first)
+
+
 @compiled
-def _claim(team: Team) -> None:
-    """Do pieces of the job on the board until none is left."""
+def serve(team: Team, until: int, reaches: int) -> None:
+    """Do pieces of the jobs on the board until its number at `until` reaches this."""
     board, lanes = team.board, team.panels.shape[2]
-    while True:
-        piece = _add(board, UNCLAIMED, -1) - 1
+    while _read(board, until, 0) < reaches:
+        piece = _add(board, UNCLAIMED, -1) - 1 if _read(board, UNCLAIMED, 0) > 0 else -1
         if piece < 0:
-            return
+            _give_way()
+            continue
         rows, count = board[ROWS], (board[COLUMNS] + lanes - 1) // lanes
         extent = rows if board[JOB] == BLOCK else count
         a, b = extent * piece // board[PIECES], extent * (piece + 1) // board[PIECES]
         if board[JOB] == PACK:
             index = team.rows[a * lanes : min(b * lanes, board[COLUMNS])]
             tiles.pack(team.X, index, team.centre, team.panels[a:b])
+        elif board[JOB] == EXACT:
+            for first in range(a * lanes, b * lanes, EXACT_ROWS):
+                _add_exactly(team, rows, first, min(first + EXACT_ROWS, b * lanes))
         else:
             if board[JOB] == BLOCK:
                 panels, index, coef = team.square[:count], team.rows[a:b], team.coef[:0]
@@ -141,28 +163,22 @@ def _claim(team: Team) -> None:
         _add(board, FINISHED, 1)
 
 
-@compiled
-def serve(team: Team) -> None:
-    board = team.board
-    while not _read(board, OVER, 0):
-        if _read(board, UNCLAIMED, 0) > 0:
-            _claim(team)
-        else:
-            _give_way()
-
-
 @inner
-def _post(team: Team, job: int, rows: int, columns: int) -> None:
+def _post(team: Team, job: int, rows: int, columns: int) -> int:
+    """Put a job on the board; returns the number of its pieces."""
     board = team.board
     # A block that another core wrote is slow to read, which costs as much as many columns do.
     work = rows * columns * (team.X.shape[1] + (-40 if job == BLOCK else 20))
-    pieces = max(1, min(board[THREADS], int(work / SHARED_WORK)))
+    pieces = max(1, min(board[THREADS], int(work / SHARED_WORK))) if rows else 0
     board[JOB], board[PIECES], board[ROWS], board[COLUMNS] = job, pieces, rows, columns
     board[FINISHED] = 0
     _swap(board, UNCLAIMED, pieces)
-    _claim(team)
-    while _read(board, FINISHED, 0) < pieces:
-        _give_way()
+    return pieces
+
+
+@pasted
+def _do(team: Team, job: int, rows: int, columns: int) -> None:
+    serve(team, np.int64(FINISHED), _post(team, np.int64(job), np.int64(rows), columns))
 
 
 @inlined
@@ -171,26 +187,36 @@ def _name_rows(team: Team, rows: Ints, places: Ints) -> None:
         team.rows[a] = rows[places[a]]
 
 
-@inlined
-def aim_at(team: Team, rows: Ints, places: Ints) -> None:
-    """From now on, products are for X[rows[places]]."""
-    _name_rows(team, rows, places)
-    _post(team, np.int64(PACK), np.int64(PACK_WORK), len(places))
+@pasted
+def aim_at(team: Team, rows: Ints) -> None:
+    """From now on, products are for X[rows]."""
+    for a in range(len(rows)):
+        team.rows[a] = rows[a]
+    _do(team, PACK, PACK_WORK, len(rows))
 
 
-@inlined
+@pasted
 def block(team: Team, rows: Ints, places: Ints) -> Floats:
     """The kernel matrix of X[rows[places]], padded."""
     _name_rows(team, rows, places)
     tiles.pack(team.X, team.rows[: len(places)], team.centre, team.square)
-    _post(team, np.int64(BLOCK), len(places), len(places))
+    _do(team, BLOCK, len(places), len(places))
     return _block_of(team, len(places))
 
 
-@inlined
+@pasted
 def subtract(team: Team, count: int, rows: Ints, places: Ints, coef: Floats) -> None:
     """totals[:count] −= K(the rows aimed at, X[rows[places]]) @ coef."""
     _name_rows(team, rows, places)
     for a in range(len(places)):
         team.coef[0, a] = -coef[a]
-    _post(team, np.int64(PRODUCT), len(places), count)
+    _do(team, PRODUCT, len(places), count)
+
+
+@pasted
+def add_exactly(team: Team, places: Ints, coef: Floats) -> None:
+    """exact_totals += K(X[index], X[index[places]]) @ coef."""
+    _name_rows(team, team.index, places)
+    for a in range(len(places)):
+        team.coef[0, a] = coef[a]
+    _do(team, EXACT, len(places), len(team.index))

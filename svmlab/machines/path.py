@@ -83,10 +83,7 @@ class Path:
             arrays = [getattr(part, name)[settings, :, None] for part in self.parts]
             return arrays[0] if len(arrays) == 1 else np.concatenate(arrays, axis=2)
 
-        if self.scheme == "ovo":
-            coef = self._by_other_class(settings)
-        else:
-            coef = stack("coef")
+        coef = self._by_other_class(settings) if self.scheme == "ovo" else stack("coef")
         basis = np.flatnonzero(coef.any(axis=(0, 1, 2)))
         starts = np.array([0, len(basis)])
         if self.codes is not None:

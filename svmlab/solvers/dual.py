@@ -6,8 +6,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
-import numpy as np
-
 from svmlab.arrays import Floats, Ints
 
 Box: TypeAlias = tuple[Floats, Floats, Ints]  # lower, upper, group
@@ -38,10 +36,6 @@ class Dual:
         one = slice(s, s + 1)
         arrays = self.target_of(s)[None], self.lower[one], self.upper[one], self.totals[one]
         return Dual(*arrays, self.group, self.rows)
-
-    def by_row(self, beta: Floats, n: int) -> Floats:
-        """The coefficient of each of the n rows."""
-        return beta if self.rows is None else np.bincount(self.rows, beta, n)
 
 
 @dataclass

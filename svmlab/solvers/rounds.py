@@ -5,28 +5,30 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from svmlab.arrays import Floats, Ints
-from svmlab.kernels import team as teams
 from svmlab.kernels.compiling import compiled, inner
 from svmlab.kernels.simd import zeros
 from svmlab.solvers.steps import PAUSE, descend, step_cost
 
 FIRST_SIZE, LAST_SIZE = 256, 2048  # of a block; it doubles when the rounds stall
 KEPT = 0.3  # the most of a block that is free variables from the last one
+AIM = 0.9  # of `tol`, for the running F: its noise then seldom fails the certificate
 GOAL = 0.25  # a block is solved to this share of the violation
 SHRINK = 0.75  # settled variables are dropped once no more than this share would stay
 SWEEPS = 10  # moves for each nonzero variable that count as stalling
 
-# DELICATE: float32 is too coarse to go on with.
-GOING, SETTLED, STALLING, DELICATE = range(4)
-_COUNTS = "count", "size", "chosen", "groups", "steps", "budget", "moves", "turn", "state"
-_MEASURES = "aim", "ceiling", "error", "noise", "goal", "violation"
-TALLY = np.dtype([(name, "i8") for name in _COUNTS] + [(name, "f8") for name in _MEASURES])
+# SETTLED and DELICATE call for a certificate; DELICATE: float32 is too coarse to go on with.
+GOING, SETTLED, STALLING, DELICATE, DONE = range(5)
+_COUNTS = "count size chosen groups steps budget moves turn state failures reviewed"
+_MEASURES = "tol ceiling scale error noise mass goal violation best"
+TALLY = np.dtype([(n, "i8") for n in _COUNTS.split()] + [(n, "f8") for n in _MEASURES.split()])
 
 
 class Part(NamedTuple):
     """The variables still in play are the first `count` of each array; `variables` names them.
 
     The tally's `error` is that of a kernel value, and `noise` the variance that it has put in F.
+    `mass` is the Σ|β| whose rounding errors the certificate holds, `best` the least violation that
+    it has found, and `reviewed` the steps at the last one.
     """
 
     F: Floats
@@ -120,16 +122,17 @@ def plan(part: Part) -> bool:
     if tally.state != GOING:
         return False
     _choose(part, extremes)
-    if not tally.aim < tally.violation < np.inf or tally.steps >= tally.budget:
+    aim = AIM * tally.tol
+    if not aim < tally.violation < np.inf or tally.steps >= tally.budget:
         tally.state = SETTLED
     elif tally.violation**2 < 9 * tally.noise:
-        tally.state = DELICATE if tally.violation > 30 * tally.aim else SETTLED
+        tally.state = DELICATE if tally.violation > 30 * aim else SETTLED
     elif tally.turn % 2 == 0:
         _shrink(part, extremes)
     tally.turn += 1
-    tally.goal = max(tally.aim, GOAL * tally.violation)
+    tally.goal = max(aim, GOAL * tally.violation)
     if tally.count <= len(part.chosen):
-        tally.chosen, tally.goal = tally.count, tally.aim
+        tally.chosen, tally.goal = tally.count, aim
         for v in range(tally.count):
             part.chosen[v] = v
     return tally.state == GOING
@@ -173,22 +176,3 @@ def optimise(K: Floats, part: Part, moved: Ints, change: Floats) -> int:
     elif tally.moves > SWEEPS * nonzero:
         tally.state = STALLING
     return count
-
-
-@compiled
-def rough_rounds(part: Part, team: teams.Team, rows: Ints) -> None:
-    """Rounds on a team's float32 kernel, until the state changes or it is time for a pause."""
-    tally, spent, aimed = part.tally[0], 0.0, 0
-    names = np.empty(tally.count, np.int64)  # each place's row
-    moved, change = np.empty(len(part.chosen), np.int64), np.empty(len(part.chosen))
-    while spent < 4 * PAUSE and plan(part):
-        if aimed != tally.count:
-            aimed = tally.count
-            for v in range(aimed):
-                names[v] = rows[part.variables[v]]
-            teams.aim_at(team, rows, part.variables[:aimed])
-        K = teams.block(team, names, part.chosen[: tally.chosen])
-        count = optimise(K, part, moved, change)
-        if count:
-            teams.subtract(team, aimed, names, moved[:count], change)
-        spent += aimed * count * (team.X.shape[1] + 20) / 32 + 20 * tally.chosen**2
