@@ -33,12 +33,12 @@ _give_way = types.ExternalFunction(
 
 class Team(NamedTuple):
     X: Floats
-    index: Ints  # the matrix's rows of X
+    members: Ints  # the matrix's rows of X
     centre: Floats
     form: Form
     panels: Floats  # the rows that products are for
     totals: Floats  # what products are added to: one row, with a number for each of those
-    exact_totals: Floats  # the same for exact products, which are for all of `index`
+    exact_totals: Floats  # the same for exact products, which are for all the members
     square: Floats  # a block's rows, packed
     block: Floats
     rows: Ints  # the job's rows of X
@@ -124,8 +124,8 @@ def _block_of(team: Team, rows: int) -> Floats:
 
 @inner
 def _add_exactly(team: Team, rows: int, first: int, stop: int) -> None:
-    """The product's share for index[first:stop]. Differences are exact without a centre."""
-    index, height = team.index[first:stop], team.panels.shape[1]
+    """The product's share for members[first:stop]. Differences are exact without a centre."""
+    index, height = team.members[first:stop], team.panels.shape[1]
     centre = team.centre if height > team.X.shape[1] else zeros(team.X.shape[1])
     count = padded(len(index)) // LANES
     panels = aligned(count * height * LANES, np.float64).reshape((count, height, LANES))
@@ -215,8 +215,8 @@ def subtract(team: Team, count: int, rows: Ints, places: Ints, coef: Floats) -> 
 
 @pasted
 def add_exactly(team: Team, places: Ints, coef: Floats) -> None:
-    """exact_totals += K(X[index], X[index[places]]) @ coef."""
-    _name_rows(team, team.index, places)
+    """exact_totals += K(X[members], X[members[places]]) @ coef."""
+    _name_rows(team, team.members, places)
     for a in range(len(places)):
         team.coef[0, a] = coef[a]
-    _do(team, EXACT, len(places), len(team.index))
+    _do(team, EXACT, len(places), len(team.members))

@@ -3,15 +3,11 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-import numpy as np
-
 from svmlab.report import scores
 from svmlab.report.summary import row_keys
 from svmlab.report.table import DASH, Table, cells, number
 from svmlab.spec.metrics import DEFAULT_SCORE, METRICS
 from svmlab.store.results import MANIFEST, Results, load
-
-ROUNDING = 1e-5  # compact copies keep six digits
 
 
 def drift_table(experiments: Iterable[Results], reference: Path) -> Table:
@@ -41,6 +37,6 @@ def _compare(fresh: Results, old: Results) -> list[object]:
     if shared.empty:
         return []
     new, before = new.loc[shared], before.loc[shared]
-    equal = np.isclose(new, before, rtol=ROUNDING, atol=0).all(axis=1).sum()
+    equal = (new == before).all(axis=1).sum()
     change = (new - before)[metric.name].groupby(cell, dropna=False).mean().abs().max()
     return [len(shared), equal, scores.title(metric), number(change * scores.scale(metric), 3)]

@@ -67,7 +67,8 @@ def _part(gram: Gram, beta: Floats, groups: int, limits: tuple[float, int, float
     F = tiles.allocate(count + PADDING, np.float64)
     F[count:] = 0.0
     chosen = np.empty(rounds.FIRST_SIZE * 3 // 2, np.int64)  # variables that all fit are one block
-    return Part(F, *np.empty((3, count)), *np.empty((2, count), np.int64), chosen, beta, tallies)
+    (values, lower, upper), (group, names) = np.empty((3, count)), np.empty((2, count), np.int64)
+    return Part(F, values, lower, upper, group, names, chosen, beta, tallies)
 
 
 def _round(view: Gram, part: Part) -> None:
@@ -105,7 +106,7 @@ def _by_team(ledger: Ledger, part: Part, team: teams.Team) -> None:
             if aimed != tally.count:
                 aimed = tally.count
                 for v in range(aimed):
-                    names[v] = team.index[ledger.rows[part.variables[v]]]
+                    names[v] = team.members[ledger.rows[part.variables[v]]]
                 teams.aim_at(team, names[:aimed])
             K = teams.block(team, names, part.chosen[: tally.chosen])
             count = optimise(K, part, moved, change)

@@ -35,7 +35,7 @@ def outstanding(ledger: Ledger, part: Part, moved: Ints, change: Floats) -> int:
     mass, distance, extra = 0.0, 0.0, 0
     for row in range(len(new)):
         mass, distance = mass + abs(new[row]), distance + abs(new[row] - old[row])
-        extra += np.int64(new[row] != old[row]) - np.int64(new[row] != 0)
+        extra += int(new[row] != old[row]) - int(new[row] != 0)
     tally.mass += distance
     if tally.mass > 2 * mass or extra > 0:
         tally.mass = mass

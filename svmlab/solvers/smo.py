@@ -83,11 +83,11 @@ def _mostly_support(gram: Gram, dual: Dual) -> bool:
     """Whether most rows of a sample are support vectors of the first problem, solved roughly."""
     count = len(dual.group)
     some = np.linspace(0, count - 1, HELD // 2).astype(np.int64)
-    arrays = (array[:1].take(some, 1) for array in (dual.target, dual.lower, dual.upper))
-    sample = Dual(*arrays, dual.totals[:1] * len(some) / count, dual.group[some])
+    target, lower, upper = (x[:1].take(some, 1) for x in (dual.target, dual.lower, dual.upper))
+    sample = Dual(target, lower, upper, dual.totals[:1] * len(some) / count, dual.group[some])
     rows = gram.take(some if dual.rows is None else dual.rows[some])
     beta = _solve_path(rows, sample, 0.01, 4 * len(some), None, chain=True).beta
-    return np.count_nonzero(beta) / len(some) * count > len(gram) / 2
+    return int(np.count_nonzero(beta)) / len(some) * count > len(gram) / 2
 
 
 def _solve_large(

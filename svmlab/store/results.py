@@ -164,11 +164,13 @@ def find_experiments(path: str | Path) -> list[Path]:
 
 
 def export(results: Results, folder: Path) -> None:
-    """Write a compact copy: the plan's records, rounded, with no details. No run reuses it."""
+    """Write a compact copy: the plan's records with no details. No run reuses it.
+
+    Only times are rounded. Rounded scores would break ties between means, and so change ranks.
+    """
 
     def rounded(name: str, value: Any) -> Any:
-        digits = 3 if name in _TIMES else 6
-        return float(f"{value:.{digits}g}") if isinstance(value, float) else value
+        return float(f"{value:.3g}") if name in _TIMES and isinstance(value, float) else value
 
     keys = dict.fromkeys(cell["key"] for cell in planned(results.plan))
     records = (results.stored[key] for key in keys if key in results.stored)

@@ -93,11 +93,12 @@ def test_one_writer_at_a_time(tmp_path, monkeypatch):
 
 
 def test_a_compact_copy_is_readable_but_never_reused(tmp_path):
-    write(tmp_path / "full", record(0), record(9))
+    write(tmp_path / "full", record(0, fit_s=1 / 3), record(9))
     export(load(tmp_path / "full"), tmp_path / "copies" / "e")
     assert find_experiments(tmp_path) == [tmp_path / "copies" / "e", tmp_path / "full"]
     copy = load(tmp_path / "copies" / "e")
-    assert list(copy.stored) == ["s.0.0"] and copy.records["accuracy"][0] == 0.333333
+    assert list(copy.stored) == ["s.0.0"] and copy.records["accuracy"][0] == 1 / 3
+    assert copy.records["fit_s"][0] == 0.333
     assert not saved_records(copy.folder)
 
 
