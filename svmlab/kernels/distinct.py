@@ -12,7 +12,8 @@ from svmlab.arrays import Array, Floats, Ints
 def ranks(matrix: Any, digests: Floats | None = None) -> Ints:
     """A number for each row, equal for equal rows, that does not depend on the rows' order.
 
-    It is quick if `digests`, by default the first column, tell unequal rows apart.
+    It is quick if `digests`, by default the first column, tell unequal rows apart. Equal rows
+    whose digests differ may get different numbers.
     """
     if sparse.issparse(matrix):
         return _ranks(_sparse_keys(matrix))

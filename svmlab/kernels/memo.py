@@ -14,20 +14,21 @@ from svmlab.threads import pmap, thread_count
 
 COSTLY = 768  # in dense columns: below this, touching new memory costs more than it saves
 BYTES = 1 << 30  # for one fit; a matrix eight times that size gains too little
+AT_ONCE = 0.25  # of those bytes; a sample says too little about a larger problem
 PIECE = 32  # rows that one thread computes at a time
 
 
 def remembering(gram: Gram, needs_most: Callable[[], bool]) -> Gram:
     """`gram`, keeping the rows that its products need if that pays.
 
-    If they will need most rows, all are computed at once, which symmetry makes half the work.
+    If they will probably need most rows, all are computed at once: symmetry halves that work.
     """
     if gram.stored is not None or gram.kernel.name == "linear" or len(gram) ** 2 > BYTES:
         return gram
     if gram.kernel.function is None and gram.rows.cost < COSTLY:
         return gram
     memo = _Memo(gram)
-    if gram.fused is not None and len(memo.kept) == len(gram) and needs_most():
+    if gram.fused is not None and 8 * len(gram) ** 2 <= BYTES * AT_ONCE and needs_most():
         memo.admit_all()
     return Remembered(memo, np.arange(len(gram)))
 

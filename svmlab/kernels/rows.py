@@ -90,7 +90,7 @@ class Rows(ABC):
         return DenseRows(self._features + offset)
 
     def identities(self) -> Ints | None:
-        """A number for each row, the same for copies. None if the data has few copies."""
+        """A number for each row; rows that share one are copies. None if the data has few."""
         if "identities" not in self.facts:
             with np.errstate(over="ignore", invalid="ignore"):
                 digests = self.root().times(np.sin(np.arange(1, self.width + 1) ** 2.0))
@@ -155,7 +155,8 @@ class DenseRows(Rows):
     def _fill_square(self, panels: Floats, centre: Floats, form: Form, out: Floats) -> None:
         """Strips of columns are computed from the diagonal down, and mirrored."""
         work = len(self) ** 2 * self.width / 2
-        size = LANES * max(1, int(min(STRIP, len(self) / 8, len(self) * PIECE_WORK / work) / LANES))
+        most = min(STRIP, len(self) / 8, PIECE_WORK / (len(self) * self.width))
+        size = LANES * max(1, int(most / LANES))
 
         def fill(start: int) -> None:
             strip, below = panels[start // LANES :][: size // LANES], self.index[start:]

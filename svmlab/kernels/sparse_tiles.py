@@ -103,7 +103,7 @@ def evaluate(rows: tuple, columns: tuple, transposed: Any, form: Form, out: Floa
                 row[np.uint32(other_places[b])] += value * other_values[b]
         spare = splat(row, 0.0)
         for p in range(0, length if radial else 0, LANES):
-            spare = minimum(spare, load(row, p) - (load(other_terms, p) + terms[i]) * CANCELLED)
+            spare = minimum(load(row, p) - (load(other_terms, p) + terms[i]) * CANCELLED, spare)
         for j in range(count if smallest(spare) < 0 else 0):
             if row[j] < CANCELLED * (terms[i] + other_terms[j]):
                 row[j] = _distance(rows[0], index[i], columns[0], columns[1][j])

@@ -18,6 +18,7 @@ from svmlab.kernels import tiles
 from svmlab.kernels.compiling import compiled, inner
 from svmlab.kernels.gram import Gram
 from svmlab.kernels.rows import PIECE_WORK
+from svmlab.kernels.simd import LANES
 from svmlab.solvers import rounds
 from svmlab.solvers.certificate import Ledger, outstanding, review
 from svmlab.solvers.dual import Dual
@@ -25,7 +26,7 @@ from svmlab.solvers.rounds import DONE, GOING, SETTLED, STALLING, Part, optimise
 from svmlab.solvers.steps import PAUSE
 from svmlab.threads import checkpoint
 
-PADDING = 64  # the lanes of a float32 vector, at most
+PADDING = 2 * LANES  # a float32 vector
 
 
 def solve_by_blocks(

@@ -51,10 +51,14 @@ def merge(gram: Gram, dual: Dual) -> Merged | None:
 
 @compiled(nogil=False)
 def _share_out(sums: Floats, merged: Box, order: Ints, edges: Ints, box: Box, beta: Floats) -> None:
-    for u in range(len(sums)):
-        left = sums[u]
-        if left != 0 and (left == merged[0][u] or left == merged[1][u]):
-            left *= np.inf  # or rounding could leave the last copy short of its bound
+    for u, left in enumerate(sums):
+        lost = 0.0  # to rounding; over thousands of copies it would spoil the certificate
         for v in order[edges[u] : edges[u + 1]]:
-            beta[v] = min(max(left, box[0][v]), box[1][v])
-            left -= beta[v]
+            if sums[u] == merged[0][u] or sums[u] == merged[1][u]:
+                beta[v] = box[0][v] if sums[u] == merged[0][u] else box[1][v]
+            elif box[0][v] <= left + lost <= box[1][v]:
+                beta[v], left, lost = left + lost, 0.0, 0.0
+            else:
+                beta[v] = box[0][v] if left + lost < 0 else box[1][v]
+                rest = left - beta[v]
+                left, lost = rest, lost + ((left - rest) - beta[v])

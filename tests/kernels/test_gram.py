@@ -69,6 +69,14 @@ def test_far_rows_keep_their_distance(name, width):
         assert value == pytest.approx(np.exp(-1), rel=1e-14)
 
 
+def test_overflowing_sparse_rows_spoil_no_others():
+    X = np.zeros((64, 300))
+    X[:, 0], X[32:, 1] = 1e9 + np.arange(64), 1e160
+    with np.errstate(over="ignore"):
+        K = Gram(as_rows(sparse.csr_array(X)), Kernel("rbf", 0.1)).matrix()
+    np.testing.assert_allclose(K[:32, :32], kernel_matrix(X[:32], X[:32], "rbf", 0.1), atol=1e-14)
+
+
 @given(st.sampled_from(NAMES), st.integers(1, 700))
 def test_a_mirrored_matrix_matches_scipy(name, n):
     X = np.random.default_rng(n).normal(size=(n, 130))

@@ -1,5 +1,7 @@
 """Fits that merge copies of a row, checked over all the rows."""
 
+import math
+
 import numpy as np
 import pytest
 import sklearn.svm
@@ -26,6 +28,17 @@ def test_every_copy_meets_the_kkt_condition(distinct, C, kernel):
     K = kernel_matrix(X, X, kernel, 0.5)
     found = violation(K, 2.0 * y - 1, coefficients(model, 1500), C * weights)
     assert found <= 1e-3 and found <= model.kkt_violation_ + 1e-6
+
+
+def test_many_copies_add_up_to_the_certified_sum():
+    n, C = 50_000, 1e6 / 3
+    X = np.repeat([[0.0], [1.0]], n, axis=0)
+    y = np.r_[np.arange(n) < 0.45 * n, np.arange(n) < 0.7 * n]
+    beta, signs = coefficients(SVC(C=C, gamma=1).fit(X, y), 2 * n), 2.0 * y - 1
+    sums = [math.fsum(beta[:n]), math.fsum(beta[n:])]
+    F = signs - kernel_matrix(X, X[[0, n]]) @ sums
+    rises, falls = beta < np.where(y, C, 0), beta > np.where(y, 0, -C)
+    assert F[rises].max() - F[falls].min() < 2e-5 and abs(sum(sums)) < 2e-5
 
 
 def test_copies_cost_no_more_steps_than_weights():
