@@ -169,7 +169,7 @@ SUITES = {
     "fit": Suite(
         "One RBF fit",
         "Standardised columns, γ = 1/(columns × variance) and C = 10 (synthetic: 1). `letter` "
-        "is A–M against N–Z. The last sets played no part in tuning the solver.",
+        "is A–M against N–Z. No setting of the solver was chosen on the last sets.",
         _FIT,
     ),
     "wide": Suite(

@@ -11,8 +11,8 @@ from svmlab.kernels.simd import LANES, load, minimum, padded, smallest, splat, s
 from svmlab.kernels.tiles import finish
 
 CANCELLED = 1e-4  # an expanded distance below this share of the norms has lost too many digits
-COMMON = 32  # a column that one row in this many has is quicker with its zeros written out,
-CELLS = 4  # but they may take only this many cells for each stored value
+COMMON = 10  # a column that one row in this many has is quicker with its zeros written out,
+CELLS = 1.3  # but they may take only this many cells for each stored value
 
 
 @inner
@@ -31,7 +31,7 @@ def _distance(left: Any, i: int, right: Any, j: int) -> float:
 def _fewest_for_common(counts: Ints, length: int) -> float:
     fewest = length / COMMON
     while True:
-        spare = 0
+        spare = 0.0
         for count in counts:
             spare += CELLS * count - length * (count > fewest)
         if spare >= 0:
@@ -85,21 +85,28 @@ def evaluate(rows: tuple, columns: tuple, transposed: Any, form: Form, out: Floa
     other_terms, factor = zeros(length), -2.0 if radial else 1.0
     for j in range(count):
         other_terms[j] = columns[2][j]
-    room = len(common) // max(length, 1) + 1
+    room = 1
+    for i in index:
+        room = max(room, starts[i + 1] - starts[i] + 1)
     sources, weights = np.empty(room, np.int64), np.empty(room)
+    firsts, stops, factors = np.empty(room, np.uint64), np.empty(room, np.uint64), np.empty(room)
     for i in range(len(out)):
-        row, shared, entries = out[i], 0, range(starts[index[i]], starts[index[i] + 1])
-        for a in entries:
-            sources[shared], weights[shared] = offsets[numbers[places[a]]], values[a] * factor
-            shared += sources[shared] >= 0
+        row, dense, rare = out[i], np.uint64(0), np.uint64(0)
+        for a in range(np.uint64(starts[index[i]]), np.uint64(starts[index[i] + 1])):
+            k = np.uint32(numbers[np.uint32(places[a])])
+            sources[dense] = offsets[k]
+            firsts[rare], stops[rare] = other_starts[k], other_starts[k + 1]
+            weights[dense] = factors[rare] = values[a] * factor
+            dense += np.uint64(offsets[k] >= 0)
+            rare += np.uint64(other_starts[k] < other_starts[k + 1])
         for p in range(0, length, LANES):
             base = load(other_terms, p) + terms[i]
-            for c in range(shared):
+            for c in range(dense):
                 base = base + load(common, sources[c] + p) * weights[c]
             store(row, p, base)
-        for a in entries:
-            value, k = values[a] * factor, numbers[places[a]]
-            for b in range(np.uint64(other_starts[k]), np.uint64(other_starts[k + 1])):
+        for c in range(rare):
+            value = factors[c]
+            for b in range(firsts[c], stops[c]):
                 row[np.uint32(other_places[b])] += value * other_values[b]
         spare = splat(row, 0.0)
         for p in range(0, length if radial else 0, LANES):

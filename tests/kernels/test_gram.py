@@ -51,12 +51,12 @@ def test_storage_does_not_change_values(name):
     assert as_rows(stored).variance() == pytest.approx(X.var(), rel=1e-12)
 
 
-@pytest.mark.parametrize("density", [0, 0.01, 0.07, 0.3])
+@pytest.mark.parametrize("density", [0, 0.01, 0.1, 0.3])
 def test_sparse_rows_stay_sparse(density):
     matrix = sparse.random_array((1000, 500), density=density, rng=np.random.default_rng(0))
     (_, _, rare), common, *_ = as_rows(matrix)._transposed
     assert len(rare) + np.count_nonzero(common) == matrix.nnz
-    assert common.size <= 4 * matrix.nnz
+    assert common.size <= 1.3 * matrix.nnz
 
 
 @pytest.mark.parametrize("width", [1, 20, 300])
