@@ -235,7 +235,7 @@ class SparseRows(Rows):
 
     @cached_property
     def _transposed(self) -> Any:
-        return sparse_tiles.transpose(self._parts, self.index, np.zeros(self.width, np.int32))
+        return sparse_tiles.transpose(self._parts, self.index, self.width)
 
     def norms(self) -> Floats:
         return self._lengths + 2 * self._offset_terms

@@ -8,7 +8,7 @@ from svmlab.arrays import Floats, Ints
 from svmlab.kernels.compiling import compiled, inner
 from svmlab.kernels.functions import RBF, Form
 from svmlab.kernels.simd import LANES, load, minimum, padded, smallest, splat, store, zeros
-from svmlab.kernels.tiles import finish
+from svmlab.kernels.tiles import allocate, finish
 
 CANCELLED = 1e-4  # an expanded distance below this share of the norms has lost too many digits
 COMMON = 10  # a column that one row in this many has is quicker with its zeros written out,
@@ -39,31 +39,38 @@ def _fewest_for_common(counts: Ints, length: int) -> float:
         fewest *= 1.4
 
 
-@compiled
-def transpose(matrix: Any, index: Ints, numbers: Ints) -> tuple:
-    """The rows `index`, column by column. `numbers`, all 0, gets one for each column in use.
+def transpose(matrix: Any, index: Ints, width: int) -> tuple:
+    """The rows `index`, column by column. The last array gives each column in use a number.
 
     By those numbers: the rare columns as a CSR matrix, and where each common one starts in a
     `blank` matrix of them, or −1.
     """
-    starts, places, values = matrix
-    stored, used, length = 0, 0, padded(len(index))
-    for row in index:
-        stored += starts[row + 1] - starts[row]
-    ends = np.zeros(min(stored, len(numbers)) + 3, np.int64)
+    stored = int((matrix[0][index + 1] - matrix[0][index]).sum())
+    ends, offsets = np.zeros((2, min(stored, width) + 3), np.int64)
+    rare, numbers = (ends, np.empty(stored, np.int32), np.empty(stored)), np.zeros(width, np.int32)
+    common = allocate(int(CELLS * stored) + 1, np.float64)
+    # Numba turns a Ctrl-C into a SystemError if it has a tuple to return.
+    cells = _transpose(matrix, index, (rare, common, offsets, numbers))
+    return rare, common[:cells], offsets, numbers
+
+
+@compiled
+def _transpose(matrix: Any, index: Ints, out: tuple) -> int:
+    (starts, places, values), ((ends, rows, rare), common, offsets, numbers) = matrix, out
+    used, cells, length = 0, 0, padded(len(index))
     for row in index:
         for k in places[starts[row] : starts[row + 1]]:
             if not numbers[k]:
                 used += 1
                 numbers[k] = used
             ends[numbers[k] + 2] += 1
-    offsets, cells = np.empty(used + 1, np.int64), 0
     fewest = _fewest_for_common(ends[: used + 3], length)
     for k in range(used + 1):
         is_common = ends[k + 2] > fewest
         offsets[k], cells = cells if is_common else -1, cells + length * is_common
         ends[k + 2] = ends[k + 1] + (0 if is_common else ends[k + 2])
-    common, rows, rare = zeros(cells), np.empty(ends[used + 2], np.int32), np.empty(ends[used + 2])
+    for cell in range(cells):
+        common[cell] = 0.0
     for j, row in enumerate(index):
         for a in range(starts[row], starts[row + 1]):
             k = numbers[places[a]]
@@ -72,7 +79,7 @@ def transpose(matrix: Any, index: Ints, numbers: Ints) -> tuple:
             else:
                 rows[ends[k + 1]], rare[ends[k + 1]] = j, values[a]
                 ends[k + 1] += 1
-    return (ends, rows, rare), common, offsets, numbers
+    return cells
 
 
 @compiled

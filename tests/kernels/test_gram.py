@@ -1,3 +1,5 @@
+import signal
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -54,9 +56,23 @@ def test_storage_does_not_change_values(name):
 @pytest.mark.parametrize("density", [0, 0.01, 0.1, 0.3])
 def test_sparse_rows_stay_sparse(density):
     matrix = sparse.random_array((1000, 500), density=density, rng=np.random.default_rng(0))
-    (_, _, rare), common, *_ = as_rows(matrix)._transposed
-    assert len(rare) + np.count_nonzero(common) == matrix.nnz
+    (ends, _, _), common, *_ = as_rows(matrix)._transposed
+    assert ends.max() + np.count_nonzero(common) == matrix.nnz
     assert common.size <= 1.3 * matrix.nnz
+
+
+def test_a_signal_in_a_sparse_transpose_is_a_keyboard_interrupt():
+    rows = as_rows(sparse.random_array((3000, 5000), density=0.01, rng=np.random.default_rng(0)))
+    assert len(rows._transposed[1]) == 0  # compiled before any signal comes
+    before = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    try:
+        for _ in range(10):
+            with pytest.raises(KeyboardInterrupt):
+                signal.setitimer(signal.ITIMER_REAL, 0.01)
+                while True:
+                    _ = rows.root()._transposed
+    finally:
+        signal.signal(signal.SIGALRM, before)
 
 
 @pytest.mark.parametrize("width", [1, 20, 300])
